@@ -1,0 +1,127 @@
+// Package config holds the settings, and reads them from the file, the
+// environment and the flags.
+package config
+
+import "time"
+
+// Config is every setting. After Load, paths are absolute and defaults are filled in.
+type Config struct {
+	// Agents names the agents to read, or is ["auto"].
+	Agents []string `yaml:"agents"`
+	// Homes are the homes that were named. An agent with none uses its default ones.
+	Homes    []Home `yaml:"homes"`
+	StateDir string `yaml:"state_dir"`
+	// Prices is the path of the user's price overlay, or empty.
+	Prices        string   `yaml:"prices"`
+	FallbackModel string   `yaml:"fallback_model"`
+	Timezone      Timezone `yaml:"timezone"`
+	WeekStart     Weekday  `yaml:"week_start"`
+	// Listen is the address of the HTTP server, or ListenOff.
+	Listen string `yaml:"listen"`
+	// SweepInterval is the least time between two looks at all files.
+	SweepInterval time.Duration `yaml:"sweep_interval"`
+
+	Web     Web     `yaml:"web"`
+	Labels  Labels  `yaml:"labels"`
+	Metrics Metrics `yaml:"metrics"`
+	Budgets Budgets `yaml:"budgets"`
+	OTLP    OTLP    `yaml:"otlp"`
+	Log     Log     `yaml:"log"`
+}
+
+// ListenOff is the value of Listen that turns the HTTP server off.
+const ListenOff = "off"
+
+// Home is a folder in which an agent keeps its logs.
+type Home struct {
+	// Path may be a glob.
+	Path string `yaml:"path"`
+	Name string `yaml:"name"`
+	// Agent is "codex" unless set.
+	Agent string `yaml:"agent"`
+	// AssumeTier is the tier of requests whose log names none.
+	AssumeTier string `yaml:"assume_tier"`
+}
+
+// Timezone is the zone in which days, weeks and months begin.
+type Timezone struct{ *time.Location }
+
+// Weekday is the day on which a week begins.
+type Weekday struct{ time.Weekday }
+
+// Web configures the HTTP server.
+type Web struct {
+	// ConfigFile is an exporter-toolkit file with TLS and basic auth settings.
+	ConfigFile string `yaml:"config_file"`
+	// AllowedHosts are the names, beside the loopback ones, under which the page is served.
+	AllowedHosts []string `yaml:"allowed_hosts"`
+}
+
+// Labels configures label values.
+type Labels struct {
+	Project  ProjectMode       `yaml:"project"`
+	Constant map[string]string `yaml:"constant"`
+}
+
+// ProjectMode says how much of a project's name is shown.
+type ProjectMode string
+
+// The project modes.
+const (
+	ProjectName ProjectMode = "name"
+	ProjectHash ProjectMode = "hash"
+	ProjectOff  ProjectMode = "off"
+)
+
+// Metrics chooses the series.
+type Metrics struct {
+	Sessions int `yaml:"sessions"`
+	// Disable holds Prometheus family names or path.Match patterns.
+	Disable        []string `yaml:"disable"`
+	MaxLabelValues int      `yaml:"max_label_values"`
+	// GenAI adds the gen_ai.client.token.usage histogram.
+	GenAI bool `yaml:"gen_ai"`
+}
+
+// Budgets are in USD; 0 is no budget.
+type Budgets struct {
+	Day   float64 `yaml:"day"`
+	Week  float64 `yaml:"week"`
+	Month float64 `yaml:"month"`
+}
+
+// OTLP configures the push, which is on when Endpoint is set.
+type OTLP struct {
+	Endpoint    string            `yaml:"endpoint"`
+	Protocol    string            `yaml:"protocol"`
+	Headers     map[string]string `yaml:"headers"`
+	Interval    time.Duration     `yaml:"interval"`
+	Timeout     time.Duration     `yaml:"timeout"`
+	Compression string            `yaml:"compression"`
+	CAFile      string            `yaml:"ca_file"`
+	CertFile    string            `yaml:"cert_file"`
+	KeyFile     string            `yaml:"key_file"`
+}
+
+// Log configures the program's own log.
+type Log struct {
+	Level  string `yaml:"level"`
+	Format string `yaml:"format"`
+}
+
+// Default returns the settings that hold when nothing is configured, but for
+// StateDir, which depends on the environment.
+func Default() Config {
+	return Config{
+		Agents:        []string{"codex"},
+		FallbackModel: "gpt-5",
+		Timezone:      Timezone{time.Local},
+		WeekStart:     Weekday{time.Monday},
+		Listen:        "127.0.0.1:19464",
+		SweepInterval: 2 * time.Second,
+		Labels:        Labels{Project: ProjectName},
+		Metrics:       Metrics{Sessions: 100, MaxLabelValues: 1000},
+		OTLP:          OTLP{Protocol: "http/protobuf", Interval: time.Minute, Timeout: 10 * time.Second, Compression: "gzip"},
+		Log:           Log{Level: "info", Format: "logfmt"},
+	}
+}

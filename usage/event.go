@@ -1,0 +1,192 @@
+// Package usage is the vocabulary of the project: what a coding agent did, in
+// terms that do not depend on the agent or on the format of its logs.
+package usage
+
+import "time"
+
+// Kind says which field of an Event is filled.
+type Kind uint8
+
+// The kinds of event. Their numbers are stored in ledgers.
+const (
+	// KindSession only announces that the log holds Event.Session.
+	KindSession Kind = iota
+	KindRequest
+	KindTurn
+	KindToolCall
+	KindCompaction
+	KindRateLimit
+	// KindContent carries text. Parsers emit it only when asked, and it is never stored.
+	KindContent
+)
+
+// Scope says how far an event's key identifies it.
+type Scope uint8
+
+const (
+	// InLog keys are unique within one log.
+	InLog Scope = iota
+	// Numbered keys can recur in one log: each occurrence is another event.
+	Numbered
+	// Global keys are unique among all logs and streams of an agent. A request
+	// can come again under its key with larger counts, and then adds the growth.
+	Global
+)
+
+// Event is one thing that happened in a session.
+type Event struct {
+	Kind Kind
+	// Time is zero when the record has none; the reader then supplies one.
+	Time time.Time
+	// Key identifies the event however often it is read, and wherever in the
+	// log a rewrite has moved it. Rate limits, sessions and content need none.
+	Key   uint64
+	Scope Scope
+	// Session is never nil. A parser does not change a Session that it has emitted.
+	Session *Session
+
+	Request    Request
+	Turn       Turn
+	ToolCall   ToolCall
+	Compaction Compaction
+	RateLimit  RateLimit
+	Content    Content
+}
+
+// Session is one thread of conversation.
+type Session struct {
+	// Agent is the program: "codex", "claude", "gemini" or "opencode".
+	Agent string
+	// ID is empty for a stream that names no thread.
+	ID string
+	// Root is the top session of a subagent tree; empty when that is ID or is not known.
+	Root string
+	// Parent is the session that spawned this one, or that it was forked from.
+	Parent string
+	Role   Role
+	// Project is a repository's or folder's name, never a path.
+	Project    string
+	Originator string
+	// Version is the release of the agent that began the session.
+	Version string
+	// Streamed marks a session seen through a live protocol. Its usage counts
+	// only as far as no log holds the same session.
+	Streamed bool
+	// StreamedAs is the session in whose stream this one's usage is included, if not its own.
+	StreamedAs string
+}
+
+// Role is the part that a session plays.
+type Role string
+
+// The roles.
+const (
+	RoleMain     Role = "main"
+	RoleSubagent Role = "subagent"
+	RoleReview   Role = "review"
+	RoleGuardian Role = "guardian"
+)
+
+// Request is one call of a model that reported usage.
+type Request struct {
+	// Model is empty when the log names none.
+	Model string
+	// Fallback is set when the log names no model and the configured fallback model stands in.
+	Fallback bool
+	// Tier is empty when the log does not say.
+	Tier string
+	// Effort is empty when the log does not say.
+	Effort string
+	Tokens Tokens
+	// ContextWindow is the model's limit in tokens, or 0.
+	ContextWindow int64
+	// Aggregate marks a sum of several requests. It adds tokens and cost, but no request.
+	Aggregate bool
+	// Partial marks counts that can still grow; see Global.
+	Partial bool
+}
+
+// Status is how a turn or a tool call ended.
+type Status string
+
+// Turns are completed, failed or interrupted; tool calls completed, failed, declined or unknown.
+const (
+	Completed   Status = "completed"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+	Declined    Status = "declined"
+	Unknown     Status = "unknown"
+)
+
+// Turn is the work that one prompt caused.
+type Turn struct {
+	// Model and Fallback are as in Request.
+	Model    string
+	Fallback bool
+	Status   Status
+	// Error is the agent's code for a failure, never its message.
+	Error string
+	// Duration and FirstToken are 0 when the log does not say.
+	Duration   time.Duration
+	FirstToken time.Duration
+}
+
+// Tool is a class of tool.
+type Tool string
+
+// The classes of tool.
+const (
+	ToolCommand    Tool = "command"
+	ToolFileChange Tool = "file_change"
+	ToolMCP        Tool = "mcp"
+	ToolWebSearch  Tool = "web_search"
+	ToolPlan       Tool = "plan"
+	ToolSubagent   Tool = "subagent"
+	ToolOther      Tool = "other"
+)
+
+// ToolCall is one finished use of a tool.
+type ToolCall struct {
+	Tool Tool
+	// Server is the MCP server's name.
+	Server string
+	Status Status
+	// Duration is 0 when the log does not say.
+	Duration time.Duration
+}
+
+// Compaction is one summarising of a session's context.
+type Compaction struct {
+	// Model and Fallback are as in Request.
+	Model    string
+	Fallback bool
+}
+
+// RateLimit is a reading of an account's quota.
+type RateLimit struct {
+	Limit string
+	// Windows holds the windows that were reported; the others are zero.
+	Windows [2]Window
+	Plan    string
+	// Credits is the balance, if HasCredits.
+	Credits    float64
+	HasCredits bool
+}
+
+// Window is the use of a quota over one length of time.
+type Window struct {
+	// Length is 0 for a window that was not reported.
+	Length      time.Duration
+	UsedPercent float64
+	// ResetsAt is zero when the log does not say.
+	ResetsAt time.Time
+}
+
+// Content is text from a live stream.
+type Content struct {
+	// Type is "message", "reasoning" or "error".
+	Type string
+	Text string
+	// Final marks the answer that ends a turn.
+	Final bool
+}
