@@ -1,0 +1,3 @@
+module github.com/codex-exporter/codex-exporter/e2e
+
+go 1.26.0
