@@ -1,0 +1,69 @@
+// Package label turns text from logs into values that are safe to keep and to show.
+package label
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const maxBytes = 128
+
+// Clean returns text as valid UTF-8 of at most 128 bytes.
+func Clean[T string | []byte](text T) string {
+	s := strings.ToValidUTF8(string(text[:min(len(text), maxBytes+utf8.UTFMax)]), "\uFFFD")
+	if len(s) <= maxBytes {
+		return s
+	}
+	end := maxBytes
+	for !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end]
+}
+
+// Set stores the cleaned text, unless it is empty. It allocates only for a change.
+func Set(value *string, text []byte) {
+	if len(text) > 0 && *value != string(text) {
+		*value = Clean(text)
+	}
+}
+
+// ForTerminal drops the characters that a terminal would act on instead of showing.
+func ForTerminal(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// Project is the repository's name from its remote URL, else the last part of
+// the working directory, which may come from any operating system.
+func Project(remoteURL, dir string) string {
+	if name := repository(remoteURL); name != "" {
+		return Clean(name)
+	}
+	return Clean(lastPart(dir, `/\`))
+}
+
+// repository looks only at the URL's path: the rest can hold credentials.
+func repository(remote string) string {
+	if _, rest, ok := strings.Cut(remote, "://"); ok {
+		if i := strings.IndexAny(rest, "?#"); i >= 0 {
+			rest = rest[:i]
+		}
+		_, remote, _ = strings.Cut(rest, "/")
+	}
+	remote = strings.TrimSuffix(strings.TrimRight(remote, `/\`), ".git")
+	if name := lastPart(remote, `/\:`); !strings.Contains(name, "@") {
+		return name
+	}
+	return ""
+}
+
+func lastPart(path, separators string) string {
+	path = strings.TrimRight(path, separators)
+	return path[strings.LastIndexAny(path, separators)+1:]
+}
