@@ -1,0 +1,231 @@
+package codex
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// callsKept bounds the calls that await their output: an interrupted one gets none.
+const callsKept = 256
+
+// toolState pairs the model's tool calls with their results.
+type toolState struct {
+	Calls []pendingCall `json:"calls,omitzero"`
+	// JustSearched says that the last record was a web search's event.
+	JustSearched bool `json:"searched,omitzero"`
+}
+
+type pendingCall struct {
+	Key    uint64     `json:"key"`
+	Tool   usage.Tool `json:"tool"`
+	Server string     `json:"server,omitzero"`
+}
+
+func callKey(id []byte) uint64 { return usage.NewKey("call", id) }
+
+// call remembers a tool call of the model, to count it when its output comes.
+func (p *Parser) call() error {
+	var (
+		s                              = &p.scan
+		id, name, namespace, arguments []byte
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "call_id":
+			id = s.Text()
+		case "name":
+			name = s.Text()
+		case "namespace":
+			namespace = s.Text()
+		case "arguments":
+			arguments = s.Raw()
+		}
+	}
+	if err := s.End(); err != nil {
+		return err
+	}
+	p.Silent = false
+	// In code mode every call is an exec of JavaScript, and only events tell what it did.
+	if string(name) == "exec" || len(id) == 0 {
+		return nil
+	}
+	call := pendingCall{Key: callKey(id), Tool: usage.ToolMCP, Server: mcpServer(namespace, name)}
+	if call.Server == "" {
+		call.Tool = p.classify(name, arguments)
+	}
+	p.Calls = append(p.Calls[max(len(p.Calls)+1-callsKept, 0):], call)
+	return nil
+}
+
+// mcpServer takes the server from mcp__server, mcp__server__tool or server__tool.
+func mcpServer(namespace, name []byte) string {
+	const prefix, separator = "mcp__", "__"
+	if server, ok := cut(namespace, prefix); ok {
+		return label.Clean(bytes.TrimSuffix(server, []byte(separator)))
+	}
+	if server, _, ok := bytes.Cut(bytes.TrimPrefix(name, []byte(prefix)), []byte(separator)); ok {
+		return label.Clean(server)
+	}
+	return ""
+}
+
+func (p *Parser) classify(name, arguments []byte) usage.Tool {
+	switch string(name) {
+	case "shell":
+		if p.runsApplyPatch(arguments) {
+			return usage.ToolFileChange
+		}
+		return usage.ToolCommand
+	case "shell_command", "exec_command":
+		return usage.ToolCommand
+	case "apply_patch":
+		return usage.ToolFileChange
+	case "update_plan":
+		return usage.ToolPlan
+	case "spawn_agent", "wait_agent":
+		return usage.ToolSubagent
+	}
+	return usage.ToolOther
+}
+
+// runsApplyPatch looks into a shell call's arguments, which are JSON within a string.
+func (p *Parser) runsApplyPatch(arguments []byte) bool {
+	s := &p.scan
+	s.Reset(arguments)
+	s.Reset(s.Text())
+	for key := range s.IfObject {
+		if string(key) == "command" && s.Peek() == '[' {
+			for range s.Items {
+				return string(s.Text()) == "apply_patch"
+			}
+		}
+	}
+	return false
+}
+
+// takeCall forgets a pending call, and returns it.
+func (p *Parser) takeCall(key uint64) (pendingCall, bool) {
+	i := slices.IndexFunc(p.Calls, func(c pendingCall) bool { return c.Key == key })
+	if i < 0 {
+		return pendingCall{}, false
+	}
+	call := p.Calls[i]
+	p.Calls = slices.Delete(p.Calls, i, i+1)
+	return call, true
+}
+
+// callOutput counts a call that had no event. The output can be huge, so only its ends are read.
+func (p *Parser) callOutput() error {
+	if len(p.Calls) == 0 {
+		return nil
+	}
+	var (
+		s          = &p.scan
+		id, output []byte
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "call_id":
+			id = s.Text()
+		case "output":
+			if id == nil {
+				output = s.Raw()
+			} else {
+				output = s.Rest()
+			}
+		}
+		if id != nil && output != nil {
+			break
+		}
+	}
+	if err := s.Err(); err != nil {
+		return err
+	}
+	if pending, ok := p.takeCall(callKey(id)); ok {
+		call := usage.ToolCall{Tool: pending.Tool, Server: pending.Server, Status: usage.Unknown}
+		if call.Tool == usage.ToolCommand || call.Tool == usage.ToolFileChange {
+			call.Status, call.Duration = outcome(output)
+		}
+		p.toolCall(usage.InLog, pending.Key, call)
+	}
+	return nil
+}
+
+// outcome finds a command's result in its output, as JSON text. Codex states it
+// in a header, or in the first releases in metadata at the end. What the command
+// itself printed lies between, and is not believed.
+func outcome(output []byte) (usage.Status, time.Duration) {
+	const span = 256
+	header, _, _ := bytes.Cut(output[:min(len(output), span)], []byte("Output:"))
+	var (
+		code, seconds float64
+		exited        bool
+	)
+	if bytes.HasPrefix(output, []byte(`"{\"output\"`)) {
+		if i := bytes.LastIndex(output, []byte(`\"metadata\":{`)); i >= 0 {
+			code, exited = numberAfter(output[i:], `\"exit_code\":`)
+			seconds, _ = numberAfter(output[i:], `\"duration_seconds\":`)
+		}
+	} else {
+		if code, exited = numberAfter(header, "exited with code "); !exited {
+			code, exited = numberAfter(header, "Exit code: ")
+		}
+		seconds, _ = numberAfter(header, "Wall time: ")
+	}
+	switch {
+	case exited && code == 0:
+		return usage.Completed, scale(seconds, time.Second)
+	case exited:
+		return usage.Failed, scale(seconds, time.Second)
+	case bytes.Contains(header, []byte("rejected by user")):
+		return usage.Declined, 0
+	}
+	return usage.Unknown, 0
+}
+
+func numberAfter(text []byte, marker string) (float64, bool) {
+	_, rest, found := bytes.Cut(text, []byte(marker))
+	if !found {
+		return 0, false
+	}
+	end := 0
+	for end < len(rest) && (rest[end]-'0' <= 9 || rest[end] == '.' || rest[end] == '-') {
+		end++
+	}
+	n, err := strconv.ParseFloat(string(rest[:end]), 64)
+	return n, err == nil
+}
+
+// searchCall counts the model's web search, unless its event has just done so.
+func (p *Parser) searchCall() error {
+	var id, status []byte
+	for key := range p.payload {
+		switch string(key) {
+		case "id":
+			id = p.scan.Text()
+		case "status":
+			status = p.scan.Text()
+		}
+	}
+	if err := p.scan.End(); err != nil {
+		return err
+	}
+	p.Silent = false
+	if !p.afterSearch {
+		p.toolEvent(id, usage.ToolCall{Tool: usage.ToolWebSearch, Status: toolStatus(status, usage.Completed)})
+	}
+	return nil
+}
+
+func (p *Parser) toolCall(scope usage.Scope, key uint64, call usage.ToolCall) {
+	if !p.foreign() {
+		e := p.next(usage.KindToolCall, scope, key)
+		e.ToolCall = call
+		p.emit(e)
+	}
+}

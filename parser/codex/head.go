@@ -1,0 +1,112 @@
+package codex
+
+import (
+	"bytes"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+)
+
+// head is what classifies a record.
+type head struct {
+	stamp, kind, subkind []byte
+	hasPayload           bool
+}
+
+func (h *head) hasSubkind() bool {
+	return string(h.kind) == "event_msg" || string(h.kind) == "response_item"
+}
+
+func (h *head) isRollout() bool {
+	switch string(h.kind) {
+	case "session_meta", "turn_context", "token_usage_record", "compacted":
+		return true
+	}
+	return h.hasSubkind()
+}
+
+// readHead reads no more of a record than it takes to classify it.
+func readHead(s *jsonscan.Scanner, record []byte) (head, error) {
+	if h, ok := headAsWritten(record); ok {
+		return h, nil
+	}
+	var h head
+	s.Reset(record)
+	if s.Peek() != '{' {
+		s.Fail("expected an object")
+	}
+	for key := range s.Fields {
+		switch string(key) {
+		case "timestamp":
+			if s.Peek() == '"' {
+				h.stamp = s.Text()
+			} else if !s.Null() {
+				h.stamp = s.Raw()
+			}
+		case "type":
+			h.kind = s.Text()
+		case "payload":
+			h.hasPayload = true
+			last := h.kind != nil && h.stamp != nil
+			if last && !h.hasSubkind() {
+				return h, nil
+			}
+			for key := range s.IfObject {
+				if string(key) == "type" {
+					if h.subkind = s.Text(); last {
+						return h, s.Err()
+					}
+				}
+			}
+		}
+	}
+	if h.hasSubkind() && h.subkind == nil && s.Err() == nil {
+		return h, errNoType
+	}
+	return h, s.End()
+}
+
+// headAsWritten is the fast path, for a record laid out just as Codex writes it.
+func headAsWritten(record []byte) (h head, ok bool) {
+	const (
+		opening = `{"timestamp":"`
+		stamped = len(opening + "2006-01-02T15:04:05.000Z")
+	)
+	if len(record) <= stamped || string(record[:len(opening)]) != opening || string(record[stamped-1:stamped+1]) != `Z"` {
+		return h, false
+	}
+	h.stamp, h.hasPayload = record[len(opening):stamped], true
+	rest := record[stamped+1:]
+	if digits, ok := cut(rest, `,"ordinal":`); ok {
+		for rest = digits; len(rest) > 0 && rest[0]-'0' <= 9; {
+			rest = rest[1:]
+		}
+	}
+	if h.kind, rest, ok = word(rest, `,"type":"`); !ok {
+		return h, false
+	}
+	if h.hasSubkind() {
+		h.subkind, _, ok = word(rest, `,"payload":{"type":"`)
+	} else {
+		_, ok = cut(rest, `,"payload":{`)
+	}
+	return h, ok
+}
+
+func cut(b []byte, prefix string) ([]byte, bool) {
+	if len(b) < len(prefix) || string(b[:len(prefix)]) != prefix {
+		return nil, false
+	}
+	return b[len(prefix):], true
+}
+
+// word returns the text between a prefix and the next quote, if it has no escapes.
+func word(b []byte, prefix string) (text, rest []byte, ok bool) {
+	if b, ok = cut(b, prefix); !ok {
+		return nil, nil, false
+	}
+	end := bytes.IndexByte(b, '"')
+	if end < 0 || bytes.IndexByte(b[:end], '\\') >= 0 {
+		return nil, nil, false
+	}
+	return b[:end], b[end+1:], true
+}

@@ -1,0 +1,91 @@
+package codex
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// rateLimits emits the quota in a token_count. Unless an answer from the API
+// came with it, an unchanged text is an old snapshot under a new timestamp.
+func (p *Parser) rateLimits(text []byte, answered bool) {
+	if len(text) == 0 || text[0] != '{' {
+		return
+	}
+	hash := usage.NewKey("", text)
+	stale := hash == p.LastLimits && !answered
+	if p.LastLimits = hash; stale || p.copied() {
+		return
+	}
+	s := &p.scan
+	s.Reset(text)
+	e := p.next(usage.KindRateLimit, usage.InLog, 0)
+	limit := &e.RateLimit
+	limit.Limit = "codex"
+	for key := range s.Fields {
+		switch string(key) {
+		case "limit_id":
+			label.Set(&limit.Limit, s.Text())
+		case "primary":
+			limit.Windows[0] = p.window(e.Time)
+		case "secondary":
+			limit.Windows[1] = p.window(e.Time)
+		case "plan_type":
+			if plan := s.Text(); len(plan) > 0 {
+				label.Set(&p.plan, plan)
+				limit.Plan = p.plan
+			}
+		case "credits":
+			limit.Credits, limit.HasCredits = p.balance()
+		}
+	}
+	if s.End() == nil && *limit != (usage.RateLimit{Limit: limit.Limit}) {
+		p.emit(e)
+	}
+}
+
+func (p *Parser) window(now time.Time) usage.Window {
+	var (
+		s     = &p.scan
+		w     usage.Window
+		known bool
+	)
+	for key := range s.IfObject {
+		switch string(key) {
+		case "used_percent":
+			w.UsedPercent, known = s.IfNumber()
+		case "window_minutes":
+			w.Length = duration(s, time.Minute)
+		case "resets_at":
+			if at := time.Unix(optionalCount(s), 0); plausible(at) {
+				w.ResetsAt = at.UTC()
+			}
+		case "resets_in_seconds":
+			if wait := duration(s, time.Second); wait > 0 && !now.IsZero() {
+				w.ResetsAt = now.Add(wait).Truncate(time.Second)
+			}
+		}
+	}
+	if !known || w.UsedPercent < 0 || w.Length == 0 {
+		return usage.Window{}
+	}
+	return w
+}
+
+func (p *Parser) balance() (credits float64, known bool) {
+	s := &p.scan
+	for key := range s.IfObject {
+		if string(key) != "balance" {
+			continue
+		}
+		if s.Peek() != '"' {
+			credits, known = s.IfNumber()
+		} else if n, err := strconv.ParseFloat(string(s.Text()), 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
+			credits, known = n, true
+		}
+	}
+	return credits, known
+}

@@ -1,0 +1,164 @@
+// Package codex parses the Codex CLI's rollout files, of releases 0.34 to 0.177.
+//
+// A rollout is a transcript, not a bill: it repeats readings, and a fork's file
+// starts with a copy of its parent's. The parser emits each request, turn and
+// tool call that the file's own thread made. docs/counting.md has the rules.
+package codex
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// ParentTotals returns the running totals in the rollouts of another thread
+// (see RunningTotal), or none if they are gone. It is asked only about forks
+// whose turns have no ids.
+type ParentTotals func(thread string) []usage.Tokens
+
+// Parser reads one rollout. It implements parser.Parser.
+type Parser struct {
+	name         string
+	parentTotals ParentTotals
+	inherited    map[usage.Tokens]bool
+	thread
+	// plan saves allocating the same name for each reading.
+	plan string
+
+	// These belong to the record being parsed.
+	scan        jsonscan.Scanner
+	record      []byte
+	stamp       []byte
+	untimed     bool
+	afterSearch bool
+	emit        parser.Emit
+	event       usage.Event
+}
+
+var _ parser.Parser = (*Parser)(nil)
+
+// New returns a parser for the rollout with the given file name. parents may be nil.
+func New(name string, parents ParentTotals) *Parser {
+	return &Parser{name: name, parentTotals: parents, thread: newThread(name)}
+}
+
+// Detect reports whether a record, or its head, is one of a rollout.
+func Detect(record []byte) bool {
+	var s jsonscan.Scanner
+	h, _ := readHead(&s, record)
+	return h.hasPayload && h.isRollout()
+}
+
+// NeedsAll implements parser.Parser.
+func (p *Parser) NeedsAll(start []byte) bool {
+	h, err := readHead(&p.scan, start)
+	if err != nil {
+		return true
+	}
+	if string(h.subkind) == "item_completed" {
+		return p.itemNeedsAll(start)
+	}
+	return p.ruleFor(&h).needsAll
+}
+
+// Parse implements parser.Parser.
+func (p *Parser) Parse(record []byte, emit parser.Emit) error {
+	h, err := readHead(&p.scan, record)
+	if err != nil {
+		return err
+	}
+	if p.Rewound {
+		p.startOver(string(h.kind) == "session_meta")
+	}
+	p.record, p.stamp, p.emit, p.untimed = record, h.stamp, emit, false
+	if p.Began.IsZero() {
+		p.Began = p.time()
+	}
+	p.afterSearch, p.JustSearched = p.JustSearched, false
+	if apply := p.ruleFor(&h).apply; apply != nil {
+		err = apply(p)
+	}
+	p.record, p.stamp, p.emit = nil, nil, nil
+	p.scan.Reset(nil)
+	if err == nil && p.untimed {
+		return fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
+	}
+	return err
+}
+
+// State implements parser.Parser.
+func (p *Parser) State() []byte {
+	state, _ := json.Marshal(&p.thread) // Times are kept within the years that JSON can hold.
+	return state
+}
+
+// Restore implements parser.Parser.
+func (p *Parser) Restore(state []byte) error {
+	t := newThread(p.name)
+	if err := json.Unmarshal(state, &t); err != nil {
+		return fmt.Errorf("rollout parser state: %w", err)
+	}
+	if t.Session == nil {
+		return fmt.Errorf("rollout parser state: %w", parser.ErrMalformed)
+	}
+	p.thread = t
+	return nil
+}
+
+// Rewind says that the file was rewritten or truncated, and that the next
+// record is its first. If that is no longer the session_meta, the parser goes
+// on with what it knows of the thread.
+func (p *Parser) Rewind() { p.Rewound = true }
+
+func (p *Parser) startOver(hasMeta bool) {
+	if hasMeta || !p.HasMeta {
+		p.thread, p.inherited = newThread(p.name), nil
+		return
+	}
+	p.Rewound = false
+	// What is left may begin between a usage record and its token_count, or inside a copy.
+	p.Recorded = p.Recorded || p.WritesRecords
+	p.Beheaded = true
+}
+
+// payload ranges over the fields of the record's payload, and then reads the rest of the record.
+func (p *Parser) payload(yield func(key []byte) bool) {
+	s := &p.scan
+	s.Reset(p.record)
+	for key := range s.Fields {
+		if string(key) != "payload" {
+			continue
+		}
+		for key := range s.Fields {
+			if !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// time returns when the record was written.
+func (p *Parser) time() time.Time {
+	if len(p.stamp) == 0 {
+		return p.Latest
+	}
+	if t, ok := jsonscan.ParseTime(p.stamp); ok && plausible(t) {
+		p.Latest = t
+	} else {
+		p.untimed = true
+	}
+	p.stamp = nil
+	return p.Latest
+}
+
+func plausible(t time.Time) bool { return t.Unix() > 0 && t.Unix() < 1<<33 }
+
+// next returns the event to fill in for the record.
+func (p *Parser) next(kind usage.Kind, scope usage.Scope, key uint64) *usage.Event {
+	p.event = usage.Event{Kind: kind, Time: p.time(), Key: key, Scope: scope, Session: p.Session}
+	return &p.event
+}

@@ -1,0 +1,105 @@
+package codex
+
+import (
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// reading is the payload of a token_count: a status, which may or may not follow a request.
+type reading struct {
+	hasInfo     bool
+	total, last counts
+	window      int64
+	// models holds the places that can name the model, the most trusted first.
+	models [5][]byte
+	// limits is the text of rate_limits, or nil without that key.
+	limits []byte
+}
+
+// counts is a usage object.
+type counts struct {
+	usage.Tokens
+	// stated is total_tokens, which after a context overflow is no longer the sum.
+	stated  int64
+	present bool
+}
+
+func (p *Parser) readReading(r *reading) error {
+	s := &p.scan
+	for key := range p.payload {
+		switch string(key) {
+		case "info":
+			p.readInfo(r)
+		case "rate_limits":
+			r.limits = s.Raw()
+		case "model":
+			r.models[3] = s.Text()
+		case "metadata":
+			r.models[4] = p.field("model")
+		}
+	}
+	return s.End()
+}
+
+func (p *Parser) readInfo(r *reading) {
+	s := &p.scan
+	r.hasInfo = s.Peek() == '{'
+	for key := range s.Fields {
+		switch string(key) {
+		case "total_token_usage":
+			r.total.read(s)
+		case "last_token_usage":
+			r.last.read(s)
+		case "model_context_window":
+			r.window = optionalCount(s)
+		case "model":
+			r.models[0] = s.Text()
+		case "model_name":
+			r.models[1] = s.Text()
+		case "metadata":
+			r.models[2] = p.field("model")
+		}
+	}
+}
+
+func (c *counts) read(s *jsonscan.Scanner) {
+	c.present = s.Peek() == '{'
+	for key := range s.Fields {
+		switch string(key) {
+		case "input_tokens":
+			c.Input = s.Count()
+		case "cached_input_tokens", "cache_read_input_tokens":
+			c.CachedInput = max(c.CachedInput, s.Count())
+		case "cache_write_input_tokens":
+			c.CacheWrite = s.Count()
+		case "output_tokens":
+			c.Output = s.Count()
+		case "reasoning_output_tokens":
+			c.Reasoning = s.Count()
+		case "total_tokens":
+			c.stated = s.Count()
+		}
+	}
+}
+
+// optionalCount reads a number whose loss is no reason to lose its record.
+func optionalCount(s *jsonscan.Scanner) int64 {
+	if n, ok := s.IfNumber(); ok && n > 0 && n < 1e15 {
+		return int64(n)
+	}
+	return 0
+}
+
+// RunningTotal returns the thread's total from a record that states one.
+func RunningTotal(record []byte) (usage.Tokens, bool) {
+	p := Parser{record: record}
+	h, err := readHead(&p.scan, record)
+	if err != nil || string(h.kind) != "event_msg" || string(h.subkind) != "token_count" {
+		return usage.Tokens{}, false
+	}
+	var r reading
+	if p.readReading(&r) != nil {
+		return usage.Tokens{}, false
+	}
+	return r.total.Tokens, r.total.present
+}

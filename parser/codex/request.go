@@ -1,0 +1,134 @@
+package codex
+
+import (
+	"slices"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// totalsKept is more than one because two processes can write to one file in turn.
+const totalsKept = 32
+
+// requestState tells new requests from repeated readings.
+type requestState struct {
+	// Recorded says that this turn has had a usage record, which makes its token_counts redundant.
+	Recorded      bool `json:"recorded,omitzero"`
+	WritesRecords bool `json:"writes_records,omitzero"`
+	// NeverRepeats is for the first releases: they wrote one reading a request, and no rate limits.
+	NeverRepeats bool `json:"never_repeats,omitzero"`
+	// RecentTotals holds hashes, the newest last.
+	RecentTotals  []uint64     `json:"totals,omitzero"`
+	PreviousTotal usage.Tokens `json:"previous,omitzero"`
+}
+
+// usageRecord reads a token_usage_record, which is the API's own account of one response.
+func (p *Parser) usageRecord() error {
+	var (
+		s                       = &p.scan
+		thread, response, named []byte
+		size, total             counts
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "thread_id":
+			thread = s.Text()
+		case "response_id":
+			response = s.Text()
+		case "model":
+			named = s.Text()
+		case "usage":
+			size.read(s)
+		case "thread_token_usage":
+			// Only a record without an id needs it.
+			if len(response) == 0 {
+				total.read(s)
+			}
+		}
+	}
+	if err := s.End(); err != nil {
+		return err
+	}
+	if string(thread) != p.Session.ID || size.Total() == 0 {
+		return nil
+	}
+	p.endCopy()
+	p.Recorded, p.WritesRecords, p.Silent = true, true, false
+	scope, key := usage.InLog, usage.NewKey("response", response)
+	if len(response) == 0 {
+		scope, key = usage.Numbered, p.readingKey(total.Tokens, size.Tokens)
+	}
+	model := p.Model
+	if old := p.modelBeforeSwitch(); old != "" {
+		model = old
+	} else {
+		label.Set(&model, named)
+	}
+	p.request(scope, key, model, size.Tokens)
+	return nil
+}
+
+func (p *Parser) tokenCount() error {
+	var r reading
+	if err := p.readReading(&r); err != nil {
+		return err
+	}
+	if p.InReview {
+		return nil
+	}
+	label.Set(&p.Model, firstOf(r.models[:]...))
+	if r.window > 0 {
+		p.ContextWindow = r.window
+	}
+	size := r.last.Tokens
+	if !r.last.present {
+		size = r.total.Beyond(p.PreviousTotal)
+	}
+	isRequest := !p.repeats(&r) && size.Total() > 0 && !p.Recorded && !p.Silent
+	if isRequest && p.InCopy && p.endsCopy(r.total.Tokens) {
+		p.endCopy()
+		p.releaseHeldTurn()
+	}
+	if isRequest && !p.copied() {
+		p.request(usage.Numbered, p.readingKey(r.total.Tokens, r.last.Tokens), p.Model, size)
+	}
+	p.rateLimits(r.limits, isRequest || p.Recorded)
+	return nil
+}
+
+// repeats reports whether Codex wrote this running total before, and remembers
+// it. Codex writes the last reading again after an interrupt, a retry or a
+// rate-limit update. The sizes cannot tell: two real requests can be alike.
+func (p *Parser) repeats(r *reading) bool {
+	if !r.hasInfo {
+		p.RecentTotals, p.PreviousTotal = p.RecentTotals[:0], usage.Tokens{}
+	}
+	if !r.total.present {
+		return false
+	}
+	t := r.total.Tokens
+	p.PreviousTotal = t
+	hash := usage.NewKey("", "", t.Input, t.CachedInput, t.CacheWrite, t.Output, t.Reasoning, r.total.stated)
+	i := slices.Index(p.RecentTotals, hash)
+	if i >= 0 || len(p.RecentTotals) == totalsKept {
+		p.RecentTotals = slices.Delete(p.RecentTotals, max(i, 0), max(i, 0)+1)
+	}
+	p.RecentTotals = append(p.RecentTotals, hash)
+	return i >= 0 && (!p.NeverRepeats || r.limits != nil)
+}
+
+// readingKey identifies a request that has no id by what a migration leaves alone.
+func (p *Parser) readingKey(total, size usage.Tokens) uint64 {
+	return usage.NewKey("reading", p.Session.ID,
+		total.Input, total.CachedInput, total.CacheWrite, total.Output, total.Reasoning,
+		size.Input, size.CachedInput, size.CacheWrite, size.Output, size.Reasoning)
+}
+
+func (p *Parser) request(scope usage.Scope, key uint64, model string, size usage.Tokens) {
+	e := p.next(usage.KindRequest, scope, key)
+	e.Request = usage.Request{
+		Model: model, Fallback: model == "", Tier: p.Tier, Effort: p.Effort,
+		Tokens: size.Clamp(), ContextWindow: p.ContextWindow,
+	}
+	p.emit(e)
+}

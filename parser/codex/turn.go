@@ -1,0 +1,272 @@
+package codex
+
+import (
+	"slices"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// turnsKept bounds the open turns: a killed turn never ends.
+const turnsKept = 4
+
+// turnState follows turns. Since 0.120 they have ids; before, a prompt opens one and its answer ends it.
+type turnState struct {
+	// OpenTurns holds the keys of turns with ids.
+	OpenTurns []uint64 `json:"open_turns,omitzero"`
+	// Turn is the key of the latest turn, or 0 if that has no id.
+	Turn     uint64 `json:"turn,omitzero"`
+	Prompted bool   `json:"prompted,omitzero"`
+	// HeldTurn is when a turn ended that may yet prove not to be a copy.
+	HeldTurn time.Time `json:"held_turn,omitzero"`
+
+	// Attributed marks a turn that a prompt caused; AwaitsContext holds until its turn_context.
+	Attributed      bool   `json:"attributed,omitzero"`
+	AwaitsContext   bool   `json:"awaits_context,omitzero"`
+	AttributedModel string `json:"attributed_model,omitzero"`
+}
+
+func (p *Parser) taskStarted() error {
+	var (
+		s          = &p.scan
+		id         []byte
+		window     int64
+		attributed bool
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "turn_id":
+			id = s.Text()
+		case "model_context_window":
+			window = optionalCount(s)
+		case "turn_attribution":
+			attributed = !s.Null()
+		}
+	}
+	if err := s.End(); err != nil {
+		return err
+	}
+	p.Recorded, p.Attributed, p.AwaitsContext = false, attributed, true
+	if window > 0 {
+		p.ContextWindow = window
+	}
+	p.openTurn(id)
+	return nil
+}
+
+func (p *Parser) turnContext() error {
+	var (
+		s               = &p.scan
+		id, effort, dir []byte
+		named           reading
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "turn_id":
+			id = s.Text()
+		case "model":
+			named.models[3] = s.Text()
+		case "metadata":
+			named.models[4] = p.field("model")
+		case "info":
+			if s.Peek() == '{' {
+				p.readInfo(&named)
+			}
+		case "effort":
+			effort = s.Text()
+		case "cwd":
+			dir = s.Text()
+		}
+	}
+	if err := s.End(); err != nil {
+		return err
+	}
+	label.Set(&p.Model, firstOf(named.models[:]...))
+	if label.Set(&p.Effort, effort); len(effort) == 0 {
+		p.Effort = ""
+	}
+	if p.Attributed {
+		p.AttributedModel = p.Model
+	}
+	if p.Session.Project == "" && len(dir) > 0 {
+		session := *p.Session
+		session.Project = label.Project("", string(dir))
+		p.Session = &session
+	}
+	p.InReview, p.AwaitsContext, p.HeldTurn = false, false, time.Time{}
+	if p.InCopy {
+		p.ContextAt = p.time()
+	}
+	p.openTurn(id)
+	return nil
+}
+
+// modelBeforeSwitch returns the model of a request that comes before its turn's
+// context. That is the compaction which a change of model forces: it runs on
+// the old model, although its record names the new one.
+func (p *Parser) modelBeforeSwitch() string {
+	if p.Attributed && p.AwaitsContext {
+		return firstOf(p.AttributedModel, p.Model)
+	}
+	return ""
+}
+
+func (p *Parser) openTurn(id []byte) {
+	p.meetTurn(id)
+	if !label.IsUUID(id) {
+		p.Turn = 0
+		return
+	}
+	p.Turn, p.Prompted = usage.NewKey("turn", id), false
+	if p.InReview || slices.Contains(p.OpenTurns, p.Turn) {
+		return
+	}
+	p.OpenTurns = append(p.OpenTurns[max(len(p.OpenTurns)+1-turnsKept, 0):], p.Turn)
+}
+
+func (p *Parser) taskComplete() error { return p.endTurn(usage.Completed) }
+
+func (p *Parser) turnAborted() error { return p.endTurn(usage.Interrupted) }
+
+func (p *Parser) endTurn(status usage.Status) error {
+	var (
+		s     = &p.scan
+		turn  = usage.Turn{Status: status}
+		id    []byte
+		timed bool
+	)
+	for key := range p.payload {
+		switch string(key) {
+		case "turn_id":
+			id = s.Text()
+		case "duration_ms":
+			if timed = !s.Null(); timed {
+				turn.Duration = duration(s, time.Millisecond)
+			}
+		case "time_to_first_token_ms":
+			turn.FirstToken = duration(s, time.Millisecond)
+		case "error":
+			if status == usage.Completed && !s.Null() {
+				turn.Status, turn.Error = usage.Failed, p.errorCode()
+			}
+		}
+	}
+	if err := s.End(); err != nil {
+		return err
+	}
+	key := usage.NewKey("turn", id)
+	// A fork of a running turn gets a made-up end, which has no duration.
+	if i := slices.Index(p.OpenTurns, key); i >= 0 && timed {
+		p.OpenTurns = slices.Delete(p.OpenTurns, i, i+1)
+		if !p.foreign() {
+			p.turn(p.next(usage.KindTurn, usage.InLog, key), turn)
+		}
+	} else if status == usage.Interrupted {
+		p.answerPrompt(status)
+	}
+	return nil
+}
+
+// errorCode reads an error's code, which is a string or the one key of an object.
+func (p *Parser) errorCode() string {
+	s, code := &p.scan, "other"
+	for key := range s.IfObject {
+		if string(key) != "codex_error_info" {
+			continue
+		}
+		if s.Peek() != '{' {
+			label.Set(&code, s.Text())
+			continue
+		}
+		for key := range s.Fields {
+			label.Set(&code, key)
+		}
+	}
+	return code
+}
+
+func (p *Parser) userSpoke() error {
+	p.Prompted = !p.InReview && !slices.Contains(p.OpenTurns, p.Turn)
+	return nil
+}
+
+func (p *Parser) message() error {
+	if !p.Silent && !p.Prompted {
+		return nil
+	}
+	for key := range p.payload {
+		if string(key) == "role" {
+			if string(p.scan.Text()) == "assistant" {
+				p.Silent = false
+				p.answerPrompt(usage.Completed)
+			}
+			break
+		}
+	}
+	return p.scan.Err()
+}
+
+// answerPrompt ends a turn that has no id.
+func (p *Parser) answerPrompt(status usage.Status) {
+	if !p.Prompted {
+		return
+	}
+	p.Prompted = false
+	if !p.foreign() {
+		p.untitledTurn(p.time(), status)
+	} else if p.InCopy && status == usage.Completed {
+		p.HeldTurn = p.time()
+	}
+}
+
+func (p *Parser) releaseHeldTurn() {
+	if !p.HeldTurn.IsZero() {
+		p.untitledTurn(p.HeldTurn, usage.Completed)
+		p.HeldTurn = time.Time{}
+	}
+}
+
+func (p *Parser) untitledTurn(ended time.Time, status usage.Status) {
+	e := p.next(usage.KindTurn, usage.Numbered, usage.NewKey("turn at", p.Session.ID, ended.UnixMilli()))
+	e.Time = ended
+	p.turn(e, usage.Turn{Status: status})
+}
+
+func (p *Parser) turn(e *usage.Event, turn usage.Turn) {
+	turn.Model, turn.Fallback = p.Model, p.Model == ""
+	e.Turn = turn
+	p.emit(e)
+}
+
+func (p *Parser) compacted() error {
+	// Migration drops all before a subagent's compaction, and with it what would identify that.
+	unplaced := p.Session.Role != usage.RoleMain && p.Turn == 0 && len(p.RecentTotals) == 0
+	if p.foreign() || unplaced {
+		return nil
+	}
+	place := int64(p.Turn) //nolint:gosec // Only the bits matter.
+	if place == 0 {
+		place = p.PreviousTotal.Total()
+	}
+	e := p.next(usage.KindCompaction, usage.Numbered, usage.NewKey("compaction", p.Session.ID, place))
+	model := firstOf(p.modelBeforeSwitch(), p.Model)
+	e.Compaction = usage.Compaction{Model: model, Fallback: model == ""}
+	p.emit(e)
+	return nil
+}
+
+// duration reads a number of units. It is 0 for anything else, and for over ten years.
+func duration(s *jsonscan.Scanner, unit time.Duration) time.Duration {
+	n, _ := s.IfNumber()
+	return scale(n, unit)
+}
+
+func scale(n float64, unit time.Duration) time.Duration {
+	const longest = 10 * 365 * 24 * time.Hour
+	if d := n * float64(unit); d > 0 && d < float64(longest) {
+		return time.Duration(d)
+	}
+	return 0
+}
