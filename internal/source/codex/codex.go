@@ -1,0 +1,94 @@
+// Package codex is the source of a Codex home's rollouts.
+package codex
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/codex"
+)
+
+const (
+	activeDir   = "sessions"
+	archivedDir = "archived_sessions"
+)
+
+// Agent is Codex's entry in the registry.
+func Agent() source.Agent {
+	return source.Agent{
+		Name: "codex",
+		// CODEX_HOME is a setting, so it comes through the config.
+		Homes: func(_ func(string) string, userHome string) []string {
+			return []string{filepath.Join(userHome, ".codex")}
+		},
+		Open:    func(dir string, all []source.Format) source.Source { return folder(dir, all) },
+		Formats: []source.Format{Rollout()},
+	}
+}
+
+// Rollout is the format of Codex's session logs.
+func Rollout() source.Format {
+	return source.Format{Name: "codex-rollout", Revision: 1, Detect: codex.Detect, New: func(in source.Input) parser.Parser {
+		return codex.New(in.Name, parentTotalsNear(in.Path))
+	}}
+}
+
+func folder(dir string, formats []source.Format) *source.Folder {
+	return &source.Folder{
+		Dir:     dir,
+		Formats: formats,
+		Name:    logName,
+		Roots: func() []string {
+			if isHome(dir) {
+				return []string{activeDir, archivedDir}
+			}
+			return []string{"."}
+		},
+		Fresh: func(now time.Time) []string {
+			if isHome(dir) {
+				return append(daysAround(now), activeDir)
+			}
+			return append(relativeDays(now), ".")
+		},
+	}
+}
+
+// isHome tells a Codex home, which has other JSONL files too, from a mere folder of logs.
+func isHome(dir string) bool {
+	return slices.ContainsFunc([]string{activeDir, archivedDir, "config.toml", "auth.json"}, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+// logName is the same for a rollout that is archived or compressed.
+func logName(relative string) (string, bool) {
+	name, ok := source.IsLogName(relative)
+	if base := path.Base(name); ok && label.FirstUUID(base) != "" {
+		return base, true
+	}
+	return name, ok
+}
+
+// relativeDays returns the date folders for a time, in whatever zone Codex runs.
+func relativeDays(t time.Time) []string {
+	days := make([]string, 0, 4)
+	for _, offset := range []int{0, -1, 1} {
+		days = append(days, filepath.FromSlash(t.UTC().AddDate(0, 0, offset).Format("2006/01/02")))
+	}
+	return days
+}
+
+func daysAround(t time.Time) []string {
+	days := relativeDays(t)
+	for i, day := range days {
+		days[i] = filepath.Join(activeDir, day)
+	}
+	return days
+}

@@ -1,0 +1,159 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Folder is a Source of line-by-line logs in a tree of folders. Names that
+// start with a dot are passed over, and symbolic links are followed.
+type Folder struct {
+	Dir string
+	// Roots returns the folders to search, relative to Dir.
+	Roots func() []string
+	// Fresh returns the folders, relative to Dir, in which new logs appear. They are not searched in depth.
+	Fresh func(now time.Time) []string
+	// Name returns the name of the log at a slash-separated path below Dir, or false for another file.
+	Name    func(path string) (string, bool)
+	Formats []Format
+}
+
+// List implements Source.
+func (f *Folder) List() Listing { return f.list(f.Roots(), true) }
+
+// ListNew implements Source.
+func (f *Folder) ListNew(now time.Time) Listing { return f.list(f.Fresh(now), false) }
+
+// Stamp implements Source. It asks for the file itself: on Windows a folder's
+// listing shows an old size for a file that is being written.
+func (f *Folder) Stamp(log Log) (Stamp, error) {
+	info, err := os.Stat(log.Path)
+	if err != nil {
+		return Stamp{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return Stamp{}, &fs.PathError{Op: "stat", Path: log.Path, Err: errNotRegular}
+	}
+	return Stamp{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Inode: inode(info), Revision: revision(f.Formats)}, nil
+}
+
+// Read implements Source.
+func (f *Folder) Read(ctx context.Context, log Log, cursor []byte, sink Sink) error {
+	return ReadLines(ctx, f.Formats, Input{Name: log.Name, Path: log.Path}, cursor, sink)
+}
+
+func (f *Folder) list(roots []string, deep bool) Listing {
+	w := walk{folder: f, deep: deep}
+	for _, root := range roots {
+		w.search(filepath.Join(f.Dir, root), strings.TrimPrefix(filepath.ToSlash(root)+"/", "./"))
+	}
+	slices.SortStableFunc(w.Logs, func(a, b Log) int {
+		if order := strings.Compare(a.Name, b.Name); order != 0 {
+			return order
+		}
+		return Prefer(a, b)
+	})
+	w.Logs = slices.CompactFunc(w.Logs, func(a, b Log) bool { return a.Name == b.Name })
+	return w.Listing
+}
+
+// Prefer orders two copies of one log, the better first: a plain one, which is
+// what Codex appends to, and then the longer one.
+func Prefer(a, b Log) int {
+	aPacked, bPacked := strings.HasSuffix(a.Path, ".zst"), strings.HasSuffix(b.Path, ".zst")
+	switch {
+	case aPacked != bPacked && bPacked, aPacked == bPacked && a.Stamp.Size > b.Stamp.Size:
+		return -1
+	case aPacked != bPacked, a.Stamp.Size < b.Stamp.Size:
+		return 1
+	}
+	return 0
+}
+
+type walk struct {
+	Listing
+	folder *Folder
+	deep   bool
+	// links are the linked folders that are searched last, and seen those already searched.
+	links []link
+	seen  map[string]bool
+}
+
+type link struct{ path, prefix string }
+
+// search lists a root. Linked folders come after real ones, and only if they
+// lead somewhere new, so that neither a loop nor a shortcut shows a log twice.
+func (w *walk) search(dir, prefix string) {
+	if w.seen == nil {
+		w.seen = map[string]bool{}
+	}
+	for w.links = append(w.links, link{dir, prefix}); len(w.links) > 0; w.links = w.links[1:] {
+		next := w.links[0]
+		if target, err := filepath.EvalSymlinks(next.path); err != nil {
+			w.problem(next.path, err)
+		} else {
+			w.visit(next.path, target, next.prefix)
+		}
+	}
+}
+
+func (w *walk) visit(dir, target, prefix string) {
+	if w.seen[target] {
+		return
+	}
+	w.seen[target] = true
+	entries, err := os.ReadDir(dir)
+	w.problem(dir, err)
+	const separator = string(filepath.Separator)
+	for _, entry := range entries {
+		name := entry.Name()
+		if name[0] == '.' {
+			continue
+		}
+		path := dir + separator + name
+		switch linked := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0; {
+		case entry.IsDir():
+			if w.deep {
+				w.visit(path, target+separator+name, prefix+name+"/")
+			}
+		case linked && isDir(path):
+			if w.deep {
+				w.links = append(w.links, link{path, prefix + name + "/"})
+			}
+		default:
+			w.file(path, prefix+name)
+		}
+	}
+}
+
+func (w *walk) file(path, relative string) {
+	name, ok := w.folder.Name(relative)
+	if !ok {
+		return
+	}
+	log := Log{Name: name, Path: path}
+	var err error
+	if log.Stamp, err = w.folder.Stamp(log); err != nil {
+		w.problem(path, err)
+		return
+	}
+	w.Logs = append(w.Logs, log)
+}
+
+// problem records an error, unless it only says that something is not, or no longer, there.
+func (w *walk) problem(path string, err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		w.Problems = append(w.Problems, Problem{Path: path, Err: err})
+	}
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

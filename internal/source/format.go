@@ -1,0 +1,139 @@
+package source
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/codex-exporter/codex-exporter/parser"
+)
+
+// Format is one kind of line-by-line log or stream.
+type Format struct {
+	// Name is stored in cursors.
+	Name string
+	// Revision is raised when the parser would find more in logs that it has read.
+	Revision int
+	// Detect reports whether a record can only be of this format. It is asked
+	// about each record until one format says yes, and may get just a head.
+	Detect func(record []byte) bool
+	New    func(Input) parser.Parser
+}
+
+// Input tells a new parser what it reads.
+type Input struct {
+	// Name is the log's name, or what stands for one.
+	Name string
+	// Path is empty for a pipe.
+	Path string
+	// Content asks for events of usage.KindContent.
+	Content bool
+}
+
+// rewinder is a parser that can use its old state when its log is rewritten.
+type rewinder interface{ Rewind() }
+
+// Detector is the parser of a text of unknown format. Until a record gives the
+// format away, it reads the text as the first of its formats.
+type Detector struct {
+	formats []Format
+	input   Input
+	format  *Format
+	parser  parser.Parser
+	sure    bool
+}
+
+// NewDetector returns a Detector for at least one format.
+func NewDetector(formats []Format, input Input) *Detector {
+	d := &Detector{formats: formats, input: input}
+	d.use(0)
+	return d
+}
+
+func (d *Detector) use(i int) {
+	d.format = &d.formats[i]
+	d.parser = d.format.New(d.input)
+}
+
+// Format is the name of the format, or empty while it is not known.
+func (d *Detector) Format() string {
+	if !d.sure {
+		return ""
+	}
+	return d.format.Name
+}
+
+// Parse reads one line, with or without its ending. Blank lines are no records.
+func (d *Detector) Parse(line []byte, emit parser.Emit) error {
+	if line = trim(line); len(line) == 0 {
+		return nil
+	}
+	d.detect(line)
+	return d.parser.Parse(line, emit)
+}
+
+// NeedsAll is as in parser.Parser.
+func (d *Detector) NeedsAll(head []byte) bool {
+	if head = trim(head); len(head) == 0 {
+		return true
+	}
+	d.detect(head)
+	return d.parser.NeedsAll(head)
+}
+
+func (d *Detector) detect(record []byte) {
+	for i := 0; !d.sure && i < len(d.formats); i++ {
+		if d.sure = d.formats[i].Detect(record); d.sure && d.format != &d.formats[i] {
+			d.use(i)
+		}
+	}
+}
+
+// restore takes up a saved parser, and reports whether it can go on from there.
+func (d *Detector) restore(c *lineCursor) bool {
+	i := slices.IndexFunc(d.formats, func(f Format) bool { return f.Name == c.Format })
+	if i < 0 {
+		return false
+	}
+	d.use(i)
+	if d.parser.Restore(c.State) != nil {
+		d.use(0)
+		return false
+	}
+	d.sure = c.Sure
+	return c.Revision == d.format.Revision
+}
+
+// rewind prepares to read the same log from its start, in whatever format it now is.
+func (d *Detector) rewind() {
+	d.sure = false
+	if r, ok := d.parser.(rewinder); ok {
+		r.Rewind()
+	} else {
+		d.parser = d.format.New(d.input)
+	}
+}
+
+// trim drops line endings, byte order marks, and the NULs that a power cut leaves.
+func trim(line []byte) []byte {
+	for len(line) > 0 && line[len(line)-1] <= ' ' {
+		line = line[:len(line)-1]
+	}
+	for len(line) > 0 && line[0] != '{' {
+		if rest, ok := bytes.CutPrefix(line, []byte("\uFEFF")); ok {
+			line = rest
+		} else if line[0] <= ' ' {
+			line = line[1:]
+		} else {
+			break
+		}
+	}
+	return line
+}
+
+func revision(formats []Format) int {
+	sum := 0
+	for i := range formats {
+		sum += formats[i].Revision
+	}
+	return sum
+}

@@ -1,0 +1,168 @@
+package source
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// commitEvery bounds the work that a crash loses, and the facts held in memory.
+const commitEvery = 16 << 20
+
+// ReadLines reads a line-by-line log from a cursor, as Source.Read does. A log
+// that no longer has the bytes at which the cursor stopped is read again.
+func ReadLines(ctx context.Context, formats []Format, input Input, cursor []byte, sink Sink) error {
+	text, err := openText(input.Path)
+	if err != nil {
+		return err
+	}
+	defer text.close()
+
+	reading := lineReading{parser: NewDetector(formats, input), sink: sink}
+	r, err := reading.resume(text, cursor)
+	if err != nil {
+		return err
+	}
+	// A compressed file is written whole, but its plain form may be resumed, so its last line is treated alike.
+	return reading.run(ctx, r, false)
+}
+
+// ReadStream reads a pipe to its end. The sink's cursors are of no use.
+func ReadStream(ctx context.Context, formats []Format, input Input, r io.Reader, sink Sink) error {
+	buffered := bufio.NewReader(r)
+	start, err := buffered.Peek(1)
+	if err != nil {
+		return ignoreEOF(err)
+	}
+	if start[0] != '{' {
+		start, _ = buffered.Peek(4) // A shorter text is plain, and an error comes again.
+	}
+	text, release, err := decode(buffered, sniff(start))
+	if err != nil {
+		return err
+	}
+	defer release()
+	reading := lineReading{parser: NewDetector(formats, input), sink: sink}
+	return reading.run(ctx, commitBeforeRead{text, &reading}, true)
+}
+
+// commitBeforeRead hands on what has been read before waiting for more.
+type commitBeforeRead struct {
+	r       io.Reader
+	reading *lineReading
+}
+
+func (c commitBeforeRead) Read(p []byte) (int, error) {
+	if c.reading.at.Offset > c.reading.committed {
+		if err := c.reading.commit(); err != nil {
+			return 0, err
+		}
+	}
+	return c.r.Read(p)
+}
+
+// EachLine calls each for the lines of a file, and for the heads of long lines that are not needed.
+func EachLine(path string, needsAll func(head []byte) bool, each func(line []byte)) error {
+	text, err := openText(path)
+	if err != nil {
+		return err
+	}
+	defer text.close()
+	r, err := text.from(0)
+	if err != nil {
+		return err
+	}
+	s := splitter{r: r, needsAll: func(head []byte) bool { return needsAll(trim(head)) }, each: func(r record) error {
+		if line := trim(r.text); len(line) > 0 {
+			each(line)
+		}
+		return nil
+	}}
+	return s.run()
+}
+
+// lineReading is one read of one log.
+type lineReading struct {
+	parser    *Detector
+	sink      Sink
+	at        lineCursor
+	committed int64
+	// newest holds the bytes that at.Last marks.
+	newest []byte
+}
+
+// resume returns the text from the cursor on, or all of it if it was rewritten.
+func (l *lineReading) resume(text *textFile, cursor []byte) (io.Reader, error) {
+	if cursor == nil {
+		return text.from(0)
+	}
+	if l.at.decode(cursor) && l.parser.restore(&l.at) {
+		if r, err := l.at.find(text); r != nil || err != nil {
+			l.committed = l.at.Offset
+			return r, err
+		}
+	}
+	l.at = lineCursor{}
+	l.parser.rewind()
+	l.sink.Restart()
+	return text.from(0)
+}
+
+func (l *lineReading) run(ctx context.Context, r io.Reader, finished bool) error {
+	emit := l.sink.Event
+	var commitErr error
+	s := splitter{r: r, offset: l.at.Offset, needsAll: l.parser.NeedsAll, finished: finished, each: func(r record) error {
+		if r.text == nil {
+			l.sink.Skip(r.offset, ErrTooLong)
+		} else if err := l.parser.Parse(r.text, emit); err != nil {
+			l.sink.Skip(r.offset, err)
+		}
+		l.advance(r)
+		if r.end-l.committed < commitEvery {
+			return nil
+		}
+		if commitErr = l.commit(); commitErr != nil {
+			return commitErr
+		}
+		return ctx.Err()
+	}}
+	err := s.run()
+	if commitErr != nil {
+		return commitErr
+	}
+	return errors.Join(err, l.commit())
+}
+
+// advance moves the cursor past a record, and remembers how that began.
+func (l *lineReading) advance(r record) {
+	l.at.Offset = r.end
+	// A blank line would tell no file from another.
+	if len(r.text) > len("\r\n") {
+		l.newest = append(l.newest[:0], r.text[:min(len(r.text), markLength)]...)
+		l.at.Last.Offset = r.offset
+		if l.at.First.Length == 0 {
+			l.at.First = mark{Offset: r.offset, Length: len(l.newest), Hash: xxhash.Sum64(l.newest)}
+		}
+	}
+}
+
+func (l *lineReading) commit() error {
+	if len(l.newest) > 0 {
+		l.at.Last.Length, l.at.Last.Hash = len(l.newest), xxhash.Sum64(l.newest)
+	}
+	d := l.parser
+	l.at.Format, l.at.Revision, l.at.Sure, l.at.State = d.format.Name, d.format.Revision, d.sure, d.parser.State()
+	read := l.at.Offset - l.committed
+	l.committed = l.at.Offset
+	return l.sink.Commit(l.at.encode(), read)
+}
+
+// IsLogName reports whether a file's name is that of a JSONL log, and returns it without ".zst".
+func IsLogName(name string) (string, bool) {
+	name = strings.TrimSuffix(name, ".zst")
+	return name, strings.HasSuffix(name, ".jsonl")
+}

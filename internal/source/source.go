@@ -1,0 +1,103 @@
+// Package source is the seam between agents and the ledger: find an agent's
+// homes, list the logs in one, and read a log from an opaque cursor. It also
+// has the parts from which a source of line-by-line logs is put together.
+package source
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// Agent is one entry of the registry.
+type Agent struct {
+	Name string
+	// Homes returns the folders that the agent uses when the user names none.
+	// They need not exist; the agent counts as installed if one does.
+	Homes func(getenv func(string) string, userHome string) []string
+	// Open returns the source of one home, which need not exist yet. It is
+	// handed the formats of all agents, since captures can lie anywhere.
+	Open func(dir string, all []Format) Source
+	// Formats are the agent's line-by-line logs and streams.
+	Formats []Format
+}
+
+// Source is one home of one agent. It never writes there. Read is called from
+// several goroutines at once, but never twice at once for one log.
+type Source interface {
+	// List finds every log. A home that does not exist has none, and is no problem.
+	List() Listing
+	// ListNew is a cheap List of only the places where new logs appear.
+	ListNew(now time.Time) Listing
+	// Stamp looks at a listed log again.
+	Stamp(log Log) (Stamp, error)
+	// Read sends what the log holds beyond the cursor, which is nil at first.
+	// What it sent after its last Commit is forgotten.
+	Read(ctx context.Context, log Log, cursor []byte, sink Sink) error
+}
+
+// Listing is the logs of a home, with each name once.
+type Listing struct {
+	Logs     []Log
+	Problems []Problem
+}
+
+// Problem is a file or folder that could not be looked at.
+type Problem struct {
+	Path string
+	Err  error
+}
+
+// Log is a growing file, a rewritten one or a database.
+type Log struct {
+	// Name identifies the log within its home, wherever it is moved.
+	Name  string
+	Path  string
+	Stamp Stamp
+}
+
+// Stamp changes whenever a log needs reading. It is only compared, except that
+// ModTime ranks logs by activity and dates events that have no time.
+type Stamp struct {
+	Size int64
+	// ModTime is in Unix nanoseconds.
+	ModTime int64
+	Inode   uint64
+	// Revision changes with the code that reads the log.
+	Revision int
+}
+
+// Sink receives what a source reads. It drops events whose keys it already has,
+// so a source that is in doubt reads again.
+type Sink interface {
+	// Restart says that the log is being read again from its start.
+	Restart()
+	Event(*usage.Event)
+	// Skip reports a record that could not be used.
+	Skip(offset int64, cause error)
+	// Commit stores the cursor with all that was sent before it. Long reads call
+	// it every few megabytes. read is the number of bytes since the last call.
+	Commit(cursor []byte, read int64) error
+}
+
+// ErrTooLong is the cause of skipping a needed record of over 64 MiB.
+var ErrTooLong = errors.New("record longer than 64 MiB")
+
+// Reason names the cause of a Skip for the metrics.
+func Reason(cause error) string {
+	switch {
+	case errors.Is(cause, ErrTooLong):
+		return "too_long"
+	case errors.Is(cause, parser.ErrTooDeep):
+		return "too_deep"
+	case errors.Is(cause, parser.ErrUnknown):
+		return "unknown_type"
+	}
+	return "malformed"
+}
+
+// Reasons lists every result of Reason.
+func Reasons() []string { return []string{"malformed", "too_deep", "too_long", "unknown_type"} }

@@ -1,0 +1,137 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// maxWindow is the most that a zstd frame may ask for. The zstd program has the same limit.
+const maxWindow = 128 << 20
+
+// ErrDamaged marks a log that cannot be read further until it changes.
+var ErrDamaged = errors.New("damaged file")
+
+var decoders sync.Pool
+
+type encoding uint8
+
+const (
+	plain encoding = iota
+	compressed
+	utf16
+)
+
+func sniff(start []byte) encoding {
+	switch {
+	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")),
+		len(start) >= 4 && start[0]&0xf0 == 0x50 && string(start[1:4]) == "\x2a\x4d\x18":
+		return compressed
+	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
+		// PowerShell writes redirected output like this.
+		return utf16
+	}
+	return plain
+}
+
+// decode returns the UTF-8 text in r, and a function to call when done with it.
+func decode(r io.Reader, e encoding) (io.Reader, func(), error) {
+	switch e {
+	case utf16:
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(r), func() {}, nil
+	case compressed:
+		d, ok := decoders.Get().(*zstd.Decoder)
+		if !ok {
+			var err error
+			d, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+			if err != nil {
+				return nil, nil, err
+			}
+		}
+		if err := d.Reset(bufio.NewReader(r)); err != nil {
+			return nil, nil, err
+		}
+		return unpacker{d}, func() { decoders.Put(d) }, nil
+	}
+	return r, func() {}, nil
+}
+
+// unpacker tells damage in the compressed data from a failure of the disk.
+type unpacker struct{ d *zstd.Decoder }
+
+func (u unpacker) Read(p []byte) (int, error) {
+	n, err := u.d.Read(p)
+	var disk *os.PathError
+	if err != nil && !errors.Is(err, io.EOF) && !errors.As(err, &disk) {
+		err = fmt.Errorf("%w: zstd: %w", ErrDamaged, err)
+	}
+	return n, err
+}
+
+// textFile is a log on disk, read as UTF-8 whatever its encoding.
+type textFile struct {
+	file     *os.File
+	encoding encoding
+	release  func()
+}
+
+func openText(path string) (*textFile, error) {
+	file, err := OpenRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	var start [4]byte
+	n, err := file.ReadAt(start[:], 0)
+	if ignoreEOF(err) != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &textFile{file: file, encoding: sniff(start[:n]), release: func() {}}, nil
+}
+
+// from returns the text from an offset on. Earlier readers become invalid.
+func (t *textFile) from(offset int64) (io.Reader, error) {
+	const toEnd = 1 << 62
+	if t.encoding == plain {
+		return io.NewSectionReader(t.file, offset, toEnd), nil
+	}
+	t.release()
+	t.release = func() {}
+	r, release, err := decode(io.NewSectionReader(t.file, 0, toEnd), t.encoding)
+	if err != nil {
+		return nil, err
+	}
+	t.release = release
+	_, err = io.CopyN(io.Discard, r, offset)
+	return r, ignoreEOF(err)
+}
+
+func (t *textFile) close() {
+	t.release()
+	_ = t.file.Close() // It was only read.
+}
+
+// OpenRegular opens a regular file for reading, and nothing else: a pipe would
+// block. On Windows the file can still be renamed and deleted while it is open.
+func OpenRegular(path string) (*os.File, error) {
+	file, err := openShared(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = &os.PathError{Op: "open", Path: path, Err: errNotRegular}
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+var errNotRegular = errors.New("not a regular file")
