@@ -1,0 +1,162 @@
+package synth
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// UnpricedModel is a model of the demo that no price table knows.
+const UnpricedModel = "local-coder-32b"
+
+// Demo is the home of one made-up developer: 30 days of working hours, and a
+// session that is still going on.
+type Demo struct {
+	home string
+	g    *generator
+	// closed is the truth of all threads but live.
+	closed Truth
+	live   *Thread
+	// left is the number of requests until live's turn ends.
+	left int
+}
+
+// NewDemo writes the 30 days up to o.End, in its time zone. It ignores o.Bytes and o.Days.
+func NewDemo(home string, o Options) (*Demo, error) {
+	d := &Demo{home: home, g: newGenerator(o, terse)}
+	d.g.quota = d.quota
+	for _, t := range d.history() {
+		if err := t.flush(home); err != nil {
+			return nil, err
+		}
+		d.closed = d.closed.Add(t.Truth)
+	}
+	d.live = d.g.thread(d.anySetup(), d.g.end.Add(-20*time.Minute))
+	for at := d.live.now; !at.After(d.g.end); at = at.Add(30 * time.Second) {
+		if err := d.Step(at); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+// Truth is what has been written so far.
+func (d *Demo) Truth() Truth { return d.closed.Add(d.live.Truth) }
+
+// Step appends one request, made at now.
+func (d *Demo) Step(now time.Time) error {
+	if d.left == 0 && d.live.Truth.Requests > 120 {
+		d.closed = d.Truth()
+		d.live = d.g.thread(d.anySetup(), now)
+	}
+	t := d.live
+	t.now = now.Truncate(time.Millisecond)
+	if d.left == 0 {
+		t.beginTurn()
+		d.left = 2 + d.g.IntN(6)
+	}
+	t.request(d.anyTool())
+	if d.left--; d.left == 0 {
+		d.endTurn(t)
+	}
+	return t.flush(d.home)
+}
+
+func (d *Demo) history() []*Thread {
+	g := d.g
+	var threads []*Thread
+	year, month, today := g.end.Date()
+	for ago := 29; ago >= 0; ago-- {
+		morning := time.Date(year, month, today-ago, 8, 30, 0, 0, g.end.Location())
+		sessions := 4 + g.IntN(3) + (29-ago)/12
+		if weekday := morning.Weekday(); weekday == time.Saturday || weekday == time.Sunday {
+			sessions = g.IntN(3)
+		}
+		for range sessions {
+			threads = append(threads, d.session(d.anySetup(), morning.Add(g.wait(0, 9*time.Hour)), 3+g.IntN(9))...)
+		}
+	}
+	// Whatever the hour, the last few show every kind of usage.
+	for i, s := range []setup{
+		{paginated: true, model: UnpricedModel, effort: "medium", project: "data-pipeline"},
+		{paginated: true, effort: "medium", project: "docs-site"},
+	} {
+		threads = append(threads, d.session(s, g.end.Add(-time.Duration(3+i)*time.Hour), 1)...)
+	}
+	for i := range 3 {
+		threads = append(threads, d.session(d.anySetup(), g.end.Add(-time.Duration(1+i)*50*time.Minute), 5)...)
+	}
+	return threads
+}
+
+// session returns a thread and its subagents. Nothing in them is later than the history's end.
+func (d *Demo) session(s setup, start time.Time, turns int) []*Thread {
+	const longestTurn = 15 * time.Minute
+	g, lastStart := d.g, d.g.end.Add(-longestTurn)
+	if start.After(lastStart) {
+		return nil
+	}
+	t := g.thread(s, start)
+	threads := []*Thread{t}
+	for ; turns > 0 && !t.now.After(lastStart); turns-- {
+		t.beginTurn()
+		for range min(g.requestsInTurn(), 28) {
+			t.now = t.now.Add(g.wait(2*time.Second, 25*time.Second))
+			t.request(d.anyTool())
+		}
+		if s.parent == nil && g.chance(0.15) {
+			helper := setup{paginated: true, model: "gpt-5.4-mini", effort: "low", project: s.project, parent: t}
+			threads = append(threads, d.session(helper, t.now, 2)...)
+			t.request(usage.ToolSubagent)
+		}
+		d.endTurn(t)
+		t.now = t.now.Add(g.wait(20*time.Second, 6*time.Minute))
+	}
+	return threads
+}
+
+func (d *Demo) endTurn(t *Thread) {
+	switch n := d.g.IntN(100); {
+	case n < 7:
+		t.interruptTurn()
+	case n < 11:
+		t.completeTurn(pick(d.g, "usage_limit_exceeded", "context_window_exceeded", "other"))
+	default:
+		t.completeTurn("")
+	}
+}
+
+// In the lists below, a value is as likely as it is frequent.
+
+func (d *Demo) anySetup() setup {
+	g := d.g
+	return setup{
+		paginated: true,
+		compacts:  true,
+		model:     pick(g, "gpt-6.2-sol", "gpt-6.2-sol", "gpt-6.2-sol", "gpt-6.2-sol", "gpt-5.5", "gpt-6.1-terra", "gpt-6.1-terra", "gpt-5.3-codex"),
+		tier:      pick(g, "", "", "", "", "", "", "", "", "priority", "flex"),
+		effort:    pick(g, "low", "medium", "medium", "high"),
+		project: pick(g, "checkout-api", "checkout-api", "checkout-api", "checkout-api", "web-app", "web-app", "web-app",
+			"data-pipeline", "data-pipeline", "mobile", "infra", "docs-site"),
+	}
+}
+
+func (d *Demo) anyTool() usage.Tool {
+	if d.g.chance(0.55) {
+		return usage.ToolCommand
+	}
+	return pick(d.g, usage.ToolFileChange, usage.ToolFileChange, usage.ToolFileChange, usage.ToolFileChange,
+		usage.ToolMCP, usage.ToolMCP, usage.ToolWebSearch, usage.ToolPlan, usage.ToolOther)
+}
+
+// quota fills each window evenly. At the history's end the short one is 42% used, and the long one 78%.
+func (d *Demo) quota(now time.Time) string {
+	fill := func(length, leftAtEnd time.Duration, percentAtEnd float64) string {
+		elapsed := (now.Sub(d.g.end.Add(leftAtEnd))%length + length) % length
+		percent := percentAtEnd * float64(elapsed) / float64(length-leftAtEnd)
+		return window(min(percent, 100), length, now.Add(length-elapsed))
+	}
+	return fmt.Sprintf(`{"limit_id":"codex","plan_type":"pro","credits":{"has_credits":true,"unlimited":false,"balance":"412.50"},"primary":%s,"secondary":%s}`,
+		fill(5*time.Hour, 134*time.Minute, 42), fill(7*day, 31*time.Hour, 78))
+}

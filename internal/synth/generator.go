@@ -1,0 +1,125 @@
+package synth
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	day = 24 * time.Hour
+	// terse is the scale of text where only the numbers matter.
+	terse = 0.02
+)
+
+// generator is the source of chance and of filler text that a home's threads share.
+type generator struct {
+	*rand.Rand
+	end     time.Time
+	span    time.Duration
+	observe func(Request)
+	// quota returns the rate_limits object at a time.
+	quota func(time.Time) string
+
+	// scale multiplies the length of all text.
+	scale float64
+	// code is JSON-escaped text, and wordAt the offsets at which it can be cut.
+	code   []byte
+	wordAt []int32
+	base64 []byte
+}
+
+func newGenerator(o Options, scale float64) *generator {
+	g := &generator{
+		Rand:    rand.New(rand.NewPCG(o.Seed, 0x73796e7468)),
+		end:     o.End,
+		span:    time.Duration(cmp.Or(o.Days, 180)) * day,
+		observe: o.Observe,
+		scale:   scale,
+	}
+	if g.end.IsZero() {
+		g.end = time.Date(2026, 12, 20, 0, 0, 0, 0, time.UTC)
+	}
+	g.quota = g.randomQuota
+
+	words := []string{
+		"func", "return", "err", "nil", "if", ":=", "{", "}", "(", ")", `\"id\"`, `\"status\":`, "switch", "case",
+		"buf", "handler", "limit", `\\w+`, "//", "and", "ü", `\n`, `\n`, `\n\t`, `\n\t\t`,
+	}
+	for range int(400_000 * scale) {
+		g.wordAt = append(g.wordAt, int32(len(g.code)))
+		g.code = append(append(g.code, pick(g, words...)...), ' ')
+	}
+	var noise []byte
+	for range int(scale * (6 << 20) / 8) {
+		noise = binary.LittleEndian.AppendUint64(noise, g.Uint64())
+	}
+	g.base64 = base64.RawStdEncoding.AppendEncode(nil, noise)
+	return g
+}
+
+func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
+
+func (g *generator) chance(p float64) bool { return g.Float64() < p }
+
+func (g *generator) between(low, high int64) int64 { return low + g.Int64N(high-low) }
+
+func (g *generator) wait(low, high time.Duration) time.Duration {
+	return time.Duration(g.between(int64(low), int64(high))).Truncate(time.Millisecond)
+}
+
+func (g *generator) logNormal(median, sigma float64) int {
+	return int(median * math.Exp(sigma*g.NormFloat64()))
+}
+
+func (g *generator) anyStart() time.Time { return g.end.Add(-g.wait(0, g.span)) }
+
+func (g *generator) requestsInTurn() int { return 1 + g.logNormal(6, 1) }
+
+// text returns code-like text of about median bytes, escaped for a JSON string.
+func (g *generator) text(median, sigma float64) []byte {
+	const bytesInWord = 4
+	n := min(g.logNormal(median*g.scale, sigma), int(110_000*g.scale)) / bytesInWord
+	first := g.IntN(len(g.wordAt) - n)
+	return g.code[g.wordAt[first]:g.wordAt[first+n]]
+}
+
+func (g *generator) blob(median, sigma float64) []byte {
+	n := min(g.logNormal(median*g.scale, sigma), len(g.base64)*7/8)
+	first := g.IntN(len(g.base64) - n)
+	return g.base64[first : first+n]
+}
+
+func (g *generator) uuid7(at time.Time) string {
+	ms, a, b := uint64(at.UnixMilli()), g.Uint64(), g.Uint64()
+	return fmt.Sprintf("%08x-%04x-7%03x-%04x-%012x", ms>>16, ms&0xffff, a&0xfff, 0x8000|a>>50, b>>16)
+}
+
+func (g *generator) id(prefix string) string {
+	return fmt.Sprintf("%s_%08x%016x", prefix, g.Uint32(), g.Uint64())
+}
+
+func (g *generator) randomQuota(now time.Time) string {
+	return fmt.Sprintf(`{"limit_id":"codex","limit_name":null,"plan_type":"pro","credits":null,"primary":%s,"secondary":%s}`,
+		window(float64(g.IntN(100)), 5*time.Hour, now.Add(150*time.Minute)),
+		window(float64(g.IntN(100)), 7*day, now.Add(84*time.Hour)))
+}
+
+func window(percent float64, length time.Duration, resets time.Time) string {
+	return fmt.Sprintf(`{"used_percent":%.1f,"window_minutes":%.0f,"resets_at":%d}`, percent, length.Minutes(), resets.Unix())
+}
+
+func (g *generator) typicalSetup() setup {
+	return setup{
+		paginated: g.chance(0.5),
+		model:     pick(g, "gpt-5.5", "gpt-5.4", "gpt-5.4-mini", "gpt-5.3-codex"),
+		project:   fmt.Sprintf("project-%d", g.IntN(12)),
+		effort:    "medium",
+	}
+}
+
+func (g *generator) typicalThread(start time.Time) *Thread { return g.thread(g.typicalSetup(), start) }

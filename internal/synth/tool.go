@@ -1,0 +1,58 @@
+package synth
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// toolCall adds the model's call. Tools that an item reports are called through code mode's exec.
+func (t *Thread) toolCall(tool usage.Tool, id string) {
+	name := "exec"
+	switch tool {
+	case usage.ToolCommand:
+		name = "exec_command"
+	case usage.ToolPlan:
+		name = "update_plan"
+	case usage.ToolOther:
+		name = "view_image"
+	default:
+	}
+	t.line("response_item", `{"type":"function_call","name":%q,"call_id":%q,"arguments":"%s"}`, name, id, t.g.text(270, 1))
+	t.Truth.ToolCalls++
+}
+
+// toolResult adds the call's end. A legacy thread shows only commands, plans and other tools.
+func (t *Thread) toolResult(tool usage.Tool, id string) {
+	g := t.g
+	output, status, code := g.text(800, 1.7), usage.Completed, 0
+	if g.chance(0.08) {
+		status, code = usage.Failed, 1
+	}
+	if item := t.item(tool, output, code); item != "" && t.paginated {
+		took := time.Duration(1+g.logNormal(900, 1.4)) * time.Millisecond
+		t.line("event_msg", `{"type":"item_completed","thread_id":%q,"turn_id":%q,"item":{%s,"id":%q,"status":%q,"duration":{"secs":%d,"nanos":%d}}}`,
+			t.ID, t.turnID, item, id, status, took/time.Second, took%time.Second)
+	}
+	t.line("response_item", `{"type":"function_call_output","call_id":%q,"output":"Wall time: 0.1 seconds\nProcess exited with code %d\nOutput:\n%s"}`,
+		id, code, output)
+}
+
+// item returns the first fields of the tool's item, if it has one.
+func (t *Thread) item(tool usage.Tool, output []byte, code int) string {
+	switch tool {
+	case usage.ToolCommand:
+		return fmt.Sprintf(`"type":"CommandExecution","command":["/bin/bash","-lc","make"],"aggregated_output":"%s","exit_code":%d`, output, code)
+	case usage.ToolFileChange:
+		return `"type":"FileChange","changes":{}`
+	case usage.ToolMCP:
+		return fmt.Sprintf(`"type":"McpToolCall","server":%q,"tool":"lookup"`, pick(t.g, "docs", "docs", "tickets", "browser"))
+	case usage.ToolWebSearch:
+		return `"type":"WebSearch","query":"retry budget"`
+	case usage.ToolSubagent:
+		return `"type":"CollabAgentToolCall","tool":"wait"`
+	default:
+		return ""
+	}
+}
