@@ -1,0 +1,49 @@
+package human
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Bool reads true or false, yes or no, on or off, 1 or 0, in any case.
+func Bool(s string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(s)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("it must be true or false")
+}
+
+// Nearest returns the choice that word most likely stands for. One that begins
+// or ends with the word comes before one that is merely few edits away.
+func Nearest(word string, choices []string) string {
+	const longest = 128
+	word = strings.ToLower(word[:min(len(word), longest)])
+	best, least := "", 0
+	for _, c := range choices {
+		d := levenshtein.ComputeDistance(word, c)
+		if len(word) > 2 && (strings.HasPrefix(c, word) || strings.HasSuffix(c, word)) {
+			d = min(d, 2)
+		}
+		if best == "" || d < least {
+			best, least = c, d
+		}
+	}
+	return best
+}
+
+// Printable returns s without the characters that could move a terminal's
+// cursor, change its state or reorder its text.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return -1
+		}
+		return r
+	}, s)
+}

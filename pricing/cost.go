@@ -1,0 +1,134 @@
+package pricing
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+const (
+	nanoPerDollar = 1e9
+	million       = 1_000_000
+)
+
+// NanoUSD is an amount in billionths of a US dollar. Sums of it are exact.
+type NanoUSD int64
+
+// USD returns the amount in dollars.
+func (n NanoUSD) USD() float64 { return float64(n) / nanoPerDollar }
+
+// plus adds two amounts that are not negative, and stops at the largest.
+func (n NanoUSD) plus(m NanoUSD) NanoUSD {
+	if m > 0 && n > math.MaxInt64-m {
+		return math.MaxInt64
+	}
+	return n + m
+}
+
+// Rates are prices in nano-dollars per million tokens.
+type Rates struct {
+	Input, CachedInput, CacheWrite, CacheWriteLong, Output int64
+	// Estimate marks rates that no price list states: those of a default
+	// multiplier or of a stand-in model.
+	Estimate bool
+}
+
+// Cost prices one request. Each kind is rounded once, half up. Reasoning is a
+// part of the output, and is not charged again.
+func (r Rates) Cost(t usage.Tokens) Cost {
+	t = t.Clamp()
+	return Cost{
+		UncachedInput: product(t.UncachedInput(), r.Input).over(million),
+		CachedInput:   product(t.CachedInput, r.CachedInput).over(million),
+		CacheWrite: product(t.CacheWrite-t.CacheWriteLong, r.CacheWrite).
+			plus(product(t.CacheWriteLong, r.CacheWriteLong)).over(million),
+		Output:       product(t.Output, r.Output).over(million),
+		CacheSavings: product(t.CachedInput, r.Input-r.CachedInput).over(million),
+	}
+}
+
+// scaled returns r with each rate multiplied by to's over from's.
+func (r Rates) scaled(to, from Rates) Rates {
+	scale := func(rate, to, from int64) int64 {
+		if from == 0 {
+			return max(rate, to)
+		}
+		return int64(product(rate, to).over(uint64(from)))
+	}
+	return Rates{
+		Input:          scale(r.Input, to.Input, from.Input),
+		CachedInput:    scale(r.CachedInput, to.CachedInput, from.CachedInput),
+		CacheWrite:     scale(r.CacheWrite, to.CacheWrite, from.CacheWrite),
+		CacheWriteLong: scale(r.CacheWriteLong, to.CacheWriteLong, from.CacheWriteLong),
+		Output:         scale(r.Output, to.Output, from.Output),
+		Estimate:       r.Estimate || to.Estimate,
+	}
+}
+
+// times returns the estimate of r multiplied by a number of billionths.
+func (r Rates) times(billionths int64) Rates {
+	all := func(n int64) Rates { return Rates{n, n, n, n, n, true} }
+	return r.scaled(all(billionths), all(nanoPerDollar))
+}
+
+// Cost is a price by kind of token.
+type Cost struct {
+	UncachedInput, CachedInput, CacheWrite, Output NanoUSD
+	// CacheSavings is how much more the cached input would have cost uncached.
+	CacheSavings NanoUSD
+}
+
+// Total is the sum of the four kinds. The savings are no part of it.
+func (c Cost) Total() NanoUSD {
+	return c.UncachedInput.plus(c.CachedInput).plus(c.CacheWrite).plus(c.Output)
+}
+
+// Add returns the sum of c and d.
+func (c Cost) Add(d Cost) Cost {
+	return Cost{
+		UncachedInput: c.UncachedInput.plus(d.UncachedInput),
+		CachedInput:   c.CachedInput.plus(d.CachedInput),
+		CacheWrite:    c.CacheWrite.plus(d.CacheWrite),
+		Output:        c.Output.plus(d.Output),
+		CacheSavings:  c.CacheSavings.plus(d.CacheSavings),
+	}
+}
+
+// Beyond returns what c has more than d, field by field and never below zero.
+func (c Cost) Beyond(d Cost) Cost {
+	return Cost{
+		UncachedInput: max(c.UncachedInput-d.UncachedInput, 0),
+		CachedInput:   max(c.CachedInput-d.CachedInput, 0),
+		CacheWrite:    max(c.CacheWrite-d.CacheWrite, 0),
+		Output:        max(c.Output-d.Output, 0),
+		CacheSavings:  max(c.CacheSavings-d.CacheSavings, 0),
+	}
+}
+
+// wide is a 128-bit number: a million tokens at $30 already overflow 64 bits.
+type wide struct{ hi, lo uint64 }
+
+// product multiplies a by b, taking a negative factor for 0.
+func product(a, b int64) wide {
+	hi, lo := bits.Mul64(uint64(max(a, 0)), uint64(max(b, 0)))
+	return wide{hi, lo}
+}
+
+func (w wide) plus(v wide) wide {
+	lo, carry := bits.Add64(w.lo, v.lo, 0)
+	return wide{w.hi + v.hi + carry, lo}
+}
+
+// over divides, rounding half up, and stops at the largest amount.
+func (w wide) over(divisor uint64) NanoUSD {
+	w = w.plus(wide{lo: divisor / 2})
+	switch {
+	case w.hi == 0:
+		return NanoUSD(min(w.lo/divisor, math.MaxInt64))
+	case w.hi >= divisor:
+		return math.MaxInt64
+	}
+	quotient, _ := bits.Div64(w.hi, w.lo, divisor)
+	return NanoUSD(min(quotient, math.MaxInt64))
+}

@@ -1,0 +1,874 @@
+# The built-in API list prices, in US dollars per million tokens.
+# docs/prices.md describes the format and the sources that the rows name.
+#
+# A tier marked "estimate" has published input and output rates; its missing cache
+# rates keep the proportion to the input rate that they have in the standard tier.
+date: 2026-12-25
+
+tier_multipliers:
+  priority: 2
+  flex: 0.5
+
+models:
+  # OpenAI
+  codex-mini-latest:
+    source: genai-prices
+    input_cost_per_mtoken: 1.5
+    cached_input_cost_per_mtoken: 0.375
+    output_cost_per_mtoken: 6
+  gpt-4.1:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 8
+    tiers:
+      priority: {input_cost_per_mtoken: 3.5, cached_input_cost_per_mtoken: 0.875, output_cost_per_mtoken: 14}
+      batch: {input_cost_per_mtoken: 1, output_cost_per_mtoken: 4}
+  gpt-4.1-mini:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.4
+    cached_input_cost_per_mtoken: 0.1
+    output_cost_per_mtoken: 1.6
+    tiers:
+      priority: {input_cost_per_mtoken: 0.7, cached_input_cost_per_mtoken: 0.175, output_cost_per_mtoken: 2.8}
+      batch: {input_cost_per_mtoken: 0.2, output_cost_per_mtoken: 0.8}
+  gpt-4.1-nano:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 0.1
+    cached_input_cost_per_mtoken: 0.025
+    output_cost_per_mtoken: 0.4
+    tiers:
+      priority: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.05, output_cost_per_mtoken: 0.8}
+      batch: {input_cost_per_mtoken: 0.05, output_cost_per_mtoken: 0.2}
+  gpt-4o:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 2.5
+    cached_input_cost_per_mtoken: 1.25
+    output_cost_per_mtoken: 10
+    tiers:
+      priority: {input_cost_per_mtoken: 4.25, cached_input_cost_per_mtoken: 2.125, output_cost_per_mtoken: 17}
+      batch: {input_cost_per_mtoken: 1.25, output_cost_per_mtoken: 5}
+  gpt-4o-mini:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.15
+    cached_input_cost_per_mtoken: 0.075
+    output_cost_per_mtoken: 0.6
+    tiers:
+      priority: {input_cost_per_mtoken: 0.25, cached_input_cost_per_mtoken: 0.125, output_cost_per_mtoken: 1}
+      batch: {input_cost_per_mtoken: 0.075, output_cost_per_mtoken: 0.3}
+  gpt-5:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+    tiers:
+      priority: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 20}
+      flex: {input_cost_per_mtoken: 0.625, cached_input_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 5}
+      batch: {input_cost_per_mtoken: 0.625, cached_input_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 5}
+  gpt-5-codex:
+    source: genai-prices, LiteLLM, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+  gpt-5-mini:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.25
+    cached_input_cost_per_mtoken: 0.025
+    output_cost_per_mtoken: 2
+    tiers:
+      priority: {input_cost_per_mtoken: 0.45, cached_input_cost_per_mtoken: 0.045, output_cost_per_mtoken: 3.6}
+      flex: {input_cost_per_mtoken: 0.125, cached_input_cost_per_mtoken: 0.0125, output_cost_per_mtoken: 1}
+      batch: {input_cost_per_mtoken: 0.125, cached_input_cost_per_mtoken: 0.0125, output_cost_per_mtoken: 1}
+  gpt-5-nano:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.05
+    cached_input_cost_per_mtoken: 0.005
+    output_cost_per_mtoken: 0.4
+    tiers:
+      flex: {input_cost_per_mtoken: 0.025, cached_input_cost_per_mtoken: 0.0025, output_cost_per_mtoken: 0.2}
+      batch: {input_cost_per_mtoken: 0.025, cached_input_cost_per_mtoken: 0.0025, output_cost_per_mtoken: 0.2}
+  gpt-5-pro:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 15
+    output_cost_per_mtoken: 120
+    tiers:
+      batch: {input_cost_per_mtoken: 7.5, output_cost_per_mtoken: 60}
+  gpt-5.1:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+    tiers:
+      priority: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 20}
+      flex: {input_cost_per_mtoken: 0.625, cached_input_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 5}
+      batch: {input_cost_per_mtoken: 0.625, cached_input_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 5}
+  gpt-5.1-codex:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+  gpt-5.1-codex-max:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+  gpt-5.1-codex-mini:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.25
+    cached_input_cost_per_mtoken: 0.025
+    output_cost_per_mtoken: 2
+  gpt-5.2:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.75
+    cached_input_cost_per_mtoken: 0.175
+    output_cost_per_mtoken: 14
+    tiers:
+      priority: {input_cost_per_mtoken: 3.5, cached_input_cost_per_mtoken: 0.35, output_cost_per_mtoken: 28}
+      flex: {input_cost_per_mtoken: 0.875, cached_input_cost_per_mtoken: 0.0875, output_cost_per_mtoken: 7}
+      batch: {input_cost_per_mtoken: 0.875, cached_input_cost_per_mtoken: 0.0875, output_cost_per_mtoken: 7}
+  gpt-5.2-codex:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.75
+    cached_input_cost_per_mtoken: 0.175
+    output_cost_per_mtoken: 14
+  gpt-5.2-pro:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 21
+    output_cost_per_mtoken: 168
+    tiers:
+      batch: {input_cost_per_mtoken: 10.5, output_cost_per_mtoken: 84}
+  gpt-5.3-codex:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 1.75
+    cached_input_cost_per_mtoken: 0.175
+    output_cost_per_mtoken: 14
+    tiers:
+      priority: {input_cost_per_mtoken: 3.5, cached_input_cost_per_mtoken: 0.35, output_cost_per_mtoken: 28}
+  gpt-5.4:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 2.5
+    cached_input_cost_per_mtoken: 0.25
+    output_cost_per_mtoken: 15
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, output_cost_per_mtoken: 22.5}
+    tiers:
+      priority: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, output_cost_per_mtoken: 30}
+      flex: {input_cost_per_mtoken: 1.25, cached_input_cost_per_mtoken: 0.13, output_cost_per_mtoken: 7.5,
+        long_context: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 11.25}}
+      batch: {input_cost_per_mtoken: 1.25, cached_input_cost_per_mtoken: 0.13, output_cost_per_mtoken: 7.5,
+        long_context: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 11.25}}
+  gpt-5.4-mini:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.75
+    cached_input_cost_per_mtoken: 0.075
+    output_cost_per_mtoken: 4.5
+    tiers:
+      priority: {input_cost_per_mtoken: 1.5, cached_input_cost_per_mtoken: 0.15, output_cost_per_mtoken: 9}
+      flex: {input_cost_per_mtoken: 0.375, cached_input_cost_per_mtoken: 0.0375, output_cost_per_mtoken: 2.25}
+      batch: {input_cost_per_mtoken: 0.375, cached_input_cost_per_mtoken: 0.0375, output_cost_per_mtoken: 2.25}
+  gpt-5.4-nano:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 0.2
+    cached_input_cost_per_mtoken: 0.02
+    output_cost_per_mtoken: 1.25
+    tiers:
+      flex: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, output_cost_per_mtoken: 0.625}
+      batch: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, output_cost_per_mtoken: 0.625}
+  gpt-5.4-pro:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 30
+    output_cost_per_mtoken: 180
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 60, output_cost_per_mtoken: 270}
+    tiers:
+      flex: {input_cost_per_mtoken: 15, output_cost_per_mtoken: 90,
+        long_context: {input_cost_per_mtoken: 30, output_cost_per_mtoken: 135}}
+      batch: {input_cost_per_mtoken: 15, output_cost_per_mtoken: 90,
+        long_context: {input_cost_per_mtoken: 30, output_cost_per_mtoken: 135}}
+  gpt-5.5:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 5
+    cached_input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 30
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, output_cost_per_mtoken: 45}
+    tiers:
+      priority: {input_cost_per_mtoken: 12.5, cached_input_cost_per_mtoken: 1.25, output_cost_per_mtoken: 75}
+      flex: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 15,
+        long_context: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, output_cost_per_mtoken: 22.5}}
+      batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 15,
+        long_context: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, output_cost_per_mtoken: 22.5}}
+  gpt-5.5-cyber:
+    source: LiteLLM
+    input_cost_per_mtoken: 12.5
+    cached_input_cost_per_mtoken: 1.25
+    output_cost_per_mtoken: 75
+  gpt-5.5-pro:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 30
+    output_cost_per_mtoken: 180
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 60, output_cost_per_mtoken: 270}
+    tiers:
+      flex: {input_cost_per_mtoken: 15, output_cost_per_mtoken: 90}
+      batch: {input_cost_per_mtoken: 15, output_cost_per_mtoken: 90}
+  gpt-5.6-cyber:
+    source: LiteLLM
+    input_cost_per_mtoken: 12.5
+    cached_input_cost_per_mtoken: 1.25
+    cache_write_cost_per_mtoken: 15.625
+    output_cost_per_mtoken: 75
+  gpt-5.6-luna:
+    periods:
+      - source: genai-prices
+        input_cost_per_mtoken: 1
+        cached_input_cost_per_mtoken: 0.1
+        cache_write_cost_per_mtoken: 1.25
+        output_cost_per_mtoken: 6
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 9}
+      - from: 2026-07-30
+        source: genai-prices, vendor transcript, LiteLLM, models.dev, Catwalk
+        input_cost_per_mtoken: 0.2
+        cached_input_cost_per_mtoken: 0.02
+        cache_write_cost_per_mtoken: 0.25
+        cache_write_long_cost_per_mtoken: 0.5
+        output_cost_per_mtoken: 1.2
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 0.4, cached_input_cost_per_mtoken: 0.04, cache_write_cost_per_mtoken: 0.5, cache_write_long_cost_per_mtoken: 1, output_cost_per_mtoken: 1.8}
+        tiers:
+          priority: {input_cost_per_mtoken: 0.4, cached_input_cost_per_mtoken: 0.04, cache_write_cost_per_mtoken: 0.5, output_cost_per_mtoken: 2.4,
+            long_context: {input_cost_per_mtoken: 0.8, cached_input_cost_per_mtoken: 0.08, cache_write_cost_per_mtoken: 1, output_cost_per_mtoken: 3.6}}
+          flex: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.6,
+            long_context: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, output_cost_per_mtoken: 0.9}}
+          batch: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.6,
+            long_context: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, output_cost_per_mtoken: 0.9}}
+  gpt-5.6-sol:
+    aliases: [gpt-5.6]
+    periods:
+      - source: genai-prices
+        input_cost_per_mtoken: 5
+        cached_input_cost_per_mtoken: 0.5
+        cache_write_cost_per_mtoken: 6.25
+        output_cost_per_mtoken: 30
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, output_cost_per_mtoken: 45}
+      - from: 2026-08-21
+        source: genai-prices, vendor transcript, LiteLLM, models.dev, Catwalk
+        input_cost_per_mtoken: 4
+        cached_input_cost_per_mtoken: 0.4
+        cache_write_cost_per_mtoken: 5
+        cache_write_long_cost_per_mtoken: 10
+        output_cost_per_mtoken: 20
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}
+        tiers:
+          priority: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 10, output_cost_per_mtoken: 40,
+            long_context: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 1.6, cache_write_cost_per_mtoken: 20, output_cost_per_mtoken: 60}}
+          flex: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 10,
+            long_context: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, output_cost_per_mtoken: 15}}
+          batch: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 10,
+            long_context: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, output_cost_per_mtoken: 15}}
+      - from: 2026-12-01
+        source: LaoZhang
+        note: The end of the promotion rests on one reseller notice, which gives no tier rates.
+        input_cost_per_mtoken: 5
+        cached_input_cost_per_mtoken: 0.5
+        cache_write_cost_per_mtoken: 6.25
+        output_cost_per_mtoken: 30
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, output_cost_per_mtoken: 45}
+  gpt-5.6-terra:
+    periods:
+      - source: genai-prices
+        input_cost_per_mtoken: 2.5
+        cached_input_cost_per_mtoken: 0.25
+        cache_write_cost_per_mtoken: 3.125
+        output_cost_per_mtoken: 15
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, cache_write_cost_per_mtoken: 6.25, output_cost_per_mtoken: 22.5}
+      - from: 2026-07-30
+        source: genai-prices, vendor transcript, LiteLLM, models.dev, Catwalk
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.2
+        cache_write_cost_per_mtoken: 2.5
+        cache_write_long_cost_per_mtoken: 5
+        output_cost_per_mtoken: 12
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 18}
+        tiers:
+          priority: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, output_cost_per_mtoken: 24,
+            long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 10, output_cost_per_mtoken: 36}}
+          flex: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 6,
+            long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 9}}
+          batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 6,
+            long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 9}}
+  gpt-6-astra:
+    source: genai-prices, vendor transcript, vendor notes, ccusage guide, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 1
+    cache_write_cost_per_mtoken: 12.5
+    cache_write_long_cost_per_mtoken: 25
+    output_cost_per_mtoken: 50
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 20, cached_input_cost_per_mtoken: 2, cache_write_cost_per_mtoken: 25, cache_write_long_cost_per_mtoken: 50, output_cost_per_mtoken: 75}
+    tiers:
+      priority: {input_cost_per_mtoken: 20, cached_input_cost_per_mtoken: 2, cache_write_cost_per_mtoken: 25, output_cost_per_mtoken: 100,
+        long_context: {input_cost_per_mtoken: 40, cached_input_cost_per_mtoken: 4, cache_write_cost_per_mtoken: 50, output_cost_per_mtoken: 150}}
+      flex: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, cache_write_cost_per_mtoken: 6.25, output_cost_per_mtoken: 25,
+        long_context: {input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, output_cost_per_mtoken: 37.5}}
+      batch: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, cache_write_cost_per_mtoken: 6.25, output_cost_per_mtoken: 25,
+        long_context: {input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, output_cost_per_mtoken: 37.5}}
+      ultrafast: {input_cost_per_mtoken: 60, cached_input_cost_per_mtoken: 6, cache_write_cost_per_mtoken: 75, cache_write_long_cost_per_mtoken: 150, output_cost_per_mtoken: 300,
+        long_context: {input_cost_per_mtoken: 120, cached_input_cost_per_mtoken: 12, cache_write_cost_per_mtoken: 150, cache_write_long_cost_per_mtoken: 300, output_cost_per_mtoken: 450}}
+  gpt-6-luna:
+    source: genai-prices, vendor transcript, Catwalk
+    input_cost_per_mtoken: 0.1
+    cached_input_cost_per_mtoken: 0.01
+    cache_write_cost_per_mtoken: 0.125
+    cache_write_long_cost_per_mtoken: 0.25
+    output_cost_per_mtoken: 0.5
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, cache_write_long_cost_per_mtoken: 0.5, output_cost_per_mtoken: 0.75}
+    tiers:
+      priority: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, output_cost_per_mtoken: 1,
+        long_context: {input_cost_per_mtoken: 0.4, cached_input_cost_per_mtoken: 0.04, cache_write_cost_per_mtoken: 0.5, output_cost_per_mtoken: 1.5}}
+      flex: {input_cost_per_mtoken: 0.05, cached_input_cost_per_mtoken: 0.005, cache_write_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 0.25,
+        long_context: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.375}}
+      batch: {input_cost_per_mtoken: 0.05, cached_input_cost_per_mtoken: 0.005, cache_write_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 0.25,
+        long_context: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.375}}
+  gpt-6-sol:
+    source: genai-prices, vendor transcript, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 2.5
+    cache_write_long_cost_per_mtoken: 5
+    output_cost_per_mtoken: 10
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 15}
+    tiers:
+      priority: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 5, output_cost_per_mtoken: 20,
+        long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 10, output_cost_per_mtoken: 30}}
+      flex: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 5,
+        long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 7.5}}
+      batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 5,
+        long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 7.5}}
+  gpt-6.1-sol:
+    source: genai-prices, vendor transcript, vendor notes, ccusage guide, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.1
+    cache_write_cost_per_mtoken: 2.5
+    cache_write_long_cost_per_mtoken: 5
+    output_cost_per_mtoken: 10
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 15}
+    tiers:
+      priority: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, output_cost_per_mtoken: 20,
+        long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, output_cost_per_mtoken: 30}}
+      flex: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 5,
+        long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 7.5}}
+      batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 1.25, output_cost_per_mtoken: 5,
+        long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 7.5}}
+      ultrafast: {input_cost_per_mtoken: 12, cached_input_cost_per_mtoken: 0.6, cache_write_cost_per_mtoken: 15, cache_write_long_cost_per_mtoken: 30, output_cost_per_mtoken: 60,
+        long_context: {input_cost_per_mtoken: 24, cached_input_cost_per_mtoken: 1.2, cache_write_cost_per_mtoken: 30, cache_write_long_cost_per_mtoken: 60, output_cost_per_mtoken: 90}}
+  gpt-6.1-terra:
+    source: vendor transcript, Apidog, PromptFuel, Catwalk
+    input_cost_per_mtoken: 1
+    cached_input_cost_per_mtoken: 0.05
+    cache_write_cost_per_mtoken: 1.25
+    cache_write_long_cost_per_mtoken: 2.5
+    output_cost_per_mtoken: 5
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 7.5}
+    tiers:
+      priority: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 10, estimate: true}
+      flex: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.025, cache_write_cost_per_mtoken: 0.625, cache_write_long_cost_per_mtoken: 1.25, output_cost_per_mtoken: 2.5, estimate: true}
+      batch: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.025, output_cost_per_mtoken: 2.5}
+  gpt-6.2-astra:
+    periods:
+      - source: OpenAI excerpt, vendor notes
+        input_cost_per_mtoken: 8
+        cached_input_cost_per_mtoken: 0.4
+        cache_write_cost_per_mtoken: 10
+        cache_write_long_cost_per_mtoken: 20
+        output_cost_per_mtoken: 40
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 40, output_cost_per_mtoken: 60}
+        tiers:
+          priority: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 40, output_cost_per_mtoken: 80,
+            long_context: {input_cost_per_mtoken: 32, cached_input_cost_per_mtoken: 1.6, cache_write_cost_per_mtoken: 40, cache_write_long_cost_per_mtoken: 80, output_cost_per_mtoken: 120}}
+          batch: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 20,
+            long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}}
+          ultrafast: {input_cost_per_mtoken: 24, cached_input_cost_per_mtoken: 1.2, cache_write_cost_per_mtoken: 30, cache_write_long_cost_per_mtoken: 60, output_cost_per_mtoken: 120,
+            long_context: {input_cost_per_mtoken: 48, cached_input_cost_per_mtoken: 2.4, cache_write_cost_per_mtoken: 60, cache_write_long_cost_per_mtoken: 120, output_cost_per_mtoken: 180}}
+      - from: 2027-03-01
+        source: OpenAI excerpt, vendor notes
+        note: The vendor raises ultrafast at midnight Pacific time, 8 hours after this period begins.
+        input_cost_per_mtoken: 8
+        cached_input_cost_per_mtoken: 0.4
+        cache_write_cost_per_mtoken: 10
+        cache_write_long_cost_per_mtoken: 20
+        output_cost_per_mtoken: 40
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 40, output_cost_per_mtoken: 60}
+        tiers:
+          priority: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 40, output_cost_per_mtoken: 80,
+            long_context: {input_cost_per_mtoken: 32, cached_input_cost_per_mtoken: 1.6, cache_write_cost_per_mtoken: 40, cache_write_long_cost_per_mtoken: 80, output_cost_per_mtoken: 120}}
+          batch: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 20,
+            long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}}
+          ultrafast: {input_cost_per_mtoken: 48, cached_input_cost_per_mtoken: 2.4, cache_write_cost_per_mtoken: 60, cache_write_long_cost_per_mtoken: 120, output_cost_per_mtoken: 240,
+            long_context: {input_cost_per_mtoken: 96, cached_input_cost_per_mtoken: 4.8, cache_write_cost_per_mtoken: 120, cache_write_long_cost_per_mtoken: 240, output_cost_per_mtoken: 360}}
+  gpt-6.2-sol:
+    periods:
+      - source: OpenAI excerpt, vendor notes
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.1
+        cache_write_cost_per_mtoken: 2.5
+        cache_write_long_cost_per_mtoken: 5
+        output_cost_per_mtoken: 10
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 15}
+        tiers:
+          priority: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 20,
+            long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}}
+          batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 1.25, cache_write_long_cost_per_mtoken: 2.5, output_cost_per_mtoken: 5,
+            long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 7.5}}
+          ultrafast: {input_cost_per_mtoken: 6, cached_input_cost_per_mtoken: 0.3, cache_write_cost_per_mtoken: 7.5, cache_write_long_cost_per_mtoken: 15, output_cost_per_mtoken: 30,
+            long_context: {input_cost_per_mtoken: 12, cached_input_cost_per_mtoken: 0.6, cache_write_cost_per_mtoken: 15, cache_write_long_cost_per_mtoken: 30, output_cost_per_mtoken: 45}}
+      - from: 2027-03-01
+        source: OpenAI excerpt, vendor notes
+        note: The vendor raises ultrafast at midnight Pacific time, 8 hours after this period begins.
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.1
+        cache_write_cost_per_mtoken: 2.5
+        cache_write_long_cost_per_mtoken: 5
+        output_cost_per_mtoken: 10
+        long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 15}
+        tiers:
+          priority: {input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 5, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 20,
+            long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}}
+          batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 1.25, cache_write_long_cost_per_mtoken: 2.5, output_cost_per_mtoken: 5,
+            long_context: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 7.5}}
+          ultrafast: {input_cost_per_mtoken: 12, cached_input_cost_per_mtoken: 0.6, cache_write_cost_per_mtoken: 15, cache_write_long_cost_per_mtoken: 30, output_cost_per_mtoken: 60,
+            long_context: {input_cost_per_mtoken: 24, cached_input_cost_per_mtoken: 1.2, cache_write_cost_per_mtoken: 30, cache_write_long_cost_per_mtoken: 60, output_cost_per_mtoken: 90}}
+  gpt-6.3-astra:
+    source: OpenAI model page, LiteLLM discussion, LaoZhang
+    note: The long-context and long cache-write rates are those of gpt-6.2-astra, which a reseller says are equal.
+    input_cost_per_mtoken: 8
+    cached_input_cost_per_mtoken: 0.4
+    cache_write_cost_per_mtoken: 10
+    cache_write_long_cost_per_mtoken: 20
+    output_cost_per_mtoken: 40
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.8, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 40, output_cost_per_mtoken: 60}
+  gpt-daybreak-blue-latest:
+    source: LiteLLM
+    note: This was the promotional price of gpt-5.6-sol; no source covers the time after 2026-11-30.
+    input_cost_per_mtoken: 4
+    cached_input_cost_per_mtoken: 0.4
+    cache_write_cost_per_mtoken: 5
+    output_cost_per_mtoken: 20
+  gpt-daybreak-red-latest:
+    source: LiteLLM
+    input_cost_per_mtoken: 12.5
+    cached_input_cost_per_mtoken: 1.25
+    cache_write_cost_per_mtoken: 15.625
+    output_cost_per_mtoken: 75
+  o3:
+    from: 2025-06-10
+    source: genai-prices, models.dev, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 8
+    tiers:
+      priority: {input_cost_per_mtoken: 3.5, cached_input_cost_per_mtoken: 0.875, output_cost_per_mtoken: 14}
+      flex: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 4}
+      batch: {input_cost_per_mtoken: 1, output_cost_per_mtoken: 4}
+  o3-pro:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 20
+    output_cost_per_mtoken: 80
+    tiers:
+      batch: {input_cost_per_mtoken: 10, output_cost_per_mtoken: 40}
+  o4-mini:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 1.1
+    cached_input_cost_per_mtoken: 0.275
+    output_cost_per_mtoken: 4.4
+    tiers:
+      priority: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.5, output_cost_per_mtoken: 8}
+      flex: {input_cost_per_mtoken: 0.55, cached_input_cost_per_mtoken: 0.138, output_cost_per_mtoken: 2.2}
+      batch: {input_cost_per_mtoken: 0.55, output_cost_per_mtoken: 2.2}
+
+  # Anthropic
+  claude-fable-5:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 1
+    cache_write_cost_per_mtoken: 12.5
+    cache_write_long_cost_per_mtoken: 20
+    output_cost_per_mtoken: 50
+    tiers:
+      batch: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.5, cache_write_cost_per_mtoken: 6.25, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 25}
+  claude-fable-5-1:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 0.25
+    cache_write_cost_per_mtoken: 12.5
+    cache_write_long_cost_per_mtoken: 20
+    output_cost_per_mtoken: 50
+    tiers:
+      batch: {input_cost_per_mtoken: 5, cached_input_cost_per_mtoken: 0.125, cache_write_cost_per_mtoken: 6.25, cache_write_long_cost_per_mtoken: 10, output_cost_per_mtoken: 25}
+  claude-fable-5-2:
+    source: vendor transcript
+    input_cost_per_mtoken: 8
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 10
+    cache_write_long_cost_per_mtoken: 16
+    output_cost_per_mtoken: 40
+    tiers:
+      priority: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 32, output_cost_per_mtoken: 80, estimate: true}
+  claude-haiku-4-5:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 1
+    cached_input_cost_per_mtoken: 0.1
+    cache_write_cost_per_mtoken: 1.25
+    cache_write_long_cost_per_mtoken: 2
+    output_cost_per_mtoken: 5
+    tiers:
+      batch: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 0.625, cache_write_long_cost_per_mtoken: 1, output_cost_per_mtoken: 2.5}
+  claude-haiku-5-5:
+    source: genai-prices
+    input_cost_per_mtoken: 0.1
+    cached_input_cost_per_mtoken: 0.01
+    cache_write_cost_per_mtoken: 0.125
+    cache_write_long_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 0.5
+    long_context: {above_input_tokens: 100000, input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 0.625, cache_write_long_cost_per_mtoken: 1, output_cost_per_mtoken: 2.5}
+    tiers:
+      batch: {input_cost_per_mtoken: 0.05, cached_input_cost_per_mtoken: 0.005, cache_write_cost_per_mtoken: 0.0625, cache_write_long_cost_per_mtoken: 0.1, output_cost_per_mtoken: 0.25,
+        long_context: {input_cost_per_mtoken: 0.25, cached_input_cost_per_mtoken: 0.025, cache_write_cost_per_mtoken: 0.3125, cache_write_long_cost_per_mtoken: 0.5, output_cost_per_mtoken: 1.25}}
+  claude-mythos-5:
+    source: vendor transcript, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 1
+    cache_write_cost_per_mtoken: 12.5
+    cache_write_long_cost_per_mtoken: 20
+    output_cost_per_mtoken: 50
+  claude-mythos-5-1:
+    source: vendor transcript, LiteLLM, Catwalk
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 0.25
+    cache_write_cost_per_mtoken: 12.5
+    cache_write_long_cost_per_mtoken: 20
+    output_cost_per_mtoken: 50
+  claude-mythos-5-2:
+    source: vendor transcript
+    input_cost_per_mtoken: 8
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 10
+    cache_write_long_cost_per_mtoken: 16
+    output_cost_per_mtoken: 40
+    tiers:
+      priority: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 32, output_cost_per_mtoken: 80, estimate: true}
+  claude-opus-4-0:
+    aliases: [claude-opus-4]
+    source: genai-prices
+    input_cost_per_mtoken: 15
+    cached_input_cost_per_mtoken: 1.5
+    cache_write_cost_per_mtoken: 18.75
+    cache_write_long_cost_per_mtoken: 30
+    output_cost_per_mtoken: 75
+  claude-opus-4-1:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 15
+    cached_input_cost_per_mtoken: 1.5
+    cache_write_cost_per_mtoken: 18.75
+    cache_write_long_cost_per_mtoken: 30
+    output_cost_per_mtoken: 75
+  claude-opus-4-5:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 5
+    cached_input_cost_per_mtoken: 0.5
+    cache_write_cost_per_mtoken: 6.25
+    cache_write_long_cost_per_mtoken: 10
+    output_cost_per_mtoken: 25
+    tiers:
+      batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, cache_write_cost_per_mtoken: 3.125, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 12.5}
+  claude-opus-4-6:
+    periods:
+      - source: genai-prices
+        input_cost_per_mtoken: 5
+        cached_input_cost_per_mtoken: 0.5
+        cache_write_cost_per_mtoken: 6.25
+        cache_write_long_cost_per_mtoken: 10
+        output_cost_per_mtoken: 25
+        long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 37.5}
+      - from: 2026-03-13
+        source: genai-prices, LiteLLM, models.dev, Catwalk
+        input_cost_per_mtoken: 5
+        cached_input_cost_per_mtoken: 0.5
+        cache_write_cost_per_mtoken: 6.25
+        cache_write_long_cost_per_mtoken: 10
+        output_cost_per_mtoken: 25
+        tiers:
+          batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, cache_write_cost_per_mtoken: 3.125, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 12.5}
+  claude-opus-4-7:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 5
+    cached_input_cost_per_mtoken: 0.5
+    cache_write_cost_per_mtoken: 6.25
+    cache_write_long_cost_per_mtoken: 10
+    output_cost_per_mtoken: 25
+    tiers:
+      batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, cache_write_cost_per_mtoken: 3.125, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 12.5}
+  claude-opus-4-8:
+    source: genai-prices, vendor transcript, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 5
+    cached_input_cost_per_mtoken: 0.5
+    cache_write_cost_per_mtoken: 6.25
+    cache_write_long_cost_per_mtoken: 10
+    output_cost_per_mtoken: 25
+    tiers:
+      priority: {input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 50, estimate: true}
+      batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, cache_write_cost_per_mtoken: 3.125, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 12.5}
+  claude-opus-5:
+    source: genai-prices, vendor transcript, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 5
+    cached_input_cost_per_mtoken: 0.5
+    cache_write_cost_per_mtoken: 6.25
+    cache_write_long_cost_per_mtoken: 10
+    output_cost_per_mtoken: 25
+    tiers:
+      priority: {input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 50, estimate: true}
+      batch: {input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, cache_write_cost_per_mtoken: 3.125, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 12.5}
+  claude-opus-5-5:
+    source: genai-prices, vendor transcript, Catwalk
+    input_cost_per_mtoken: 4
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 5
+    cache_write_long_cost_per_mtoken: 8
+    output_cost_per_mtoken: 20
+    tiers:
+      priority: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 16, output_cost_per_mtoken: 40, estimate: true}
+      batch: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 4, output_cost_per_mtoken: 10}
+  claude-opus-5-6:
+    source: Anthropic model page, APIYI, LiteLLM discussion
+    input_cost_per_mtoken: 4
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 5
+    cache_write_long_cost_per_mtoken: 8
+    output_cost_per_mtoken: 20
+  claude-sonnet-4-0:
+    aliases: [claude-sonnet-4]
+    source: genai-prices
+    input_cost_per_mtoken: 3
+    cached_input_cost_per_mtoken: 0.3
+    cache_write_cost_per_mtoken: 3.75
+    cache_write_long_cost_per_mtoken: 6
+    output_cost_per_mtoken: 15
+  claude-sonnet-4-5:
+    source: genai-prices, LiteLLM, models.dev
+    input_cost_per_mtoken: 3
+    cached_input_cost_per_mtoken: 0.3
+    cache_write_cost_per_mtoken: 3.75
+    cache_write_long_cost_per_mtoken: 6
+    output_cost_per_mtoken: 15
+    long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 6, cached_input_cost_per_mtoken: 0.6, cache_write_cost_per_mtoken: 7.5, cache_write_long_cost_per_mtoken: 12, output_cost_per_mtoken: 22.5}
+    tiers:
+      batch: {input_cost_per_mtoken: 1.5, cached_input_cost_per_mtoken: 0.15, cache_write_cost_per_mtoken: 1.875, cache_write_long_cost_per_mtoken: 3, output_cost_per_mtoken: 7.5,
+        long_context: {input_cost_per_mtoken: 3, cached_input_cost_per_mtoken: 0.3, cache_write_cost_per_mtoken: 3.75, cache_write_long_cost_per_mtoken: 6, output_cost_per_mtoken: 11.25}}
+  claude-sonnet-4-6:
+    periods:
+      - source: genai-prices
+        input_cost_per_mtoken: 3
+        cached_input_cost_per_mtoken: 0.3
+        cache_write_cost_per_mtoken: 3.75
+        cache_write_long_cost_per_mtoken: 6
+        output_cost_per_mtoken: 15
+        long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 6, cached_input_cost_per_mtoken: 0.6, cache_write_cost_per_mtoken: 7.5, cache_write_long_cost_per_mtoken: 12, output_cost_per_mtoken: 22.5}
+      - from: 2026-03-13
+        source: genai-prices, LiteLLM, models.dev, Catwalk
+        input_cost_per_mtoken: 3
+        cached_input_cost_per_mtoken: 0.3
+        cache_write_cost_per_mtoken: 3.75
+        cache_write_long_cost_per_mtoken: 6
+        output_cost_per_mtoken: 15
+        tiers:
+          batch: {input_cost_per_mtoken: 1.5, cached_input_cost_per_mtoken: 0.15, cache_write_cost_per_mtoken: 1.875, cache_write_long_cost_per_mtoken: 3, output_cost_per_mtoken: 7.5}
+  claude-sonnet-5:
+    source: genai-prices, LiteLLM, models.dev, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.2
+    cache_write_cost_per_mtoken: 2.5
+    cache_write_long_cost_per_mtoken: 4
+    output_cost_per_mtoken: 10
+    tiers:
+      batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 1.25, cache_write_long_cost_per_mtoken: 2, output_cost_per_mtoken: 5}
+  claude-sonnet-5-5:
+    periods:
+      - source: PromptFuel
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.2
+        cache_write_cost_per_mtoken: 2.5
+        cache_write_long_cost_per_mtoken: 4
+        output_cost_per_mtoken: 10
+      - from: 2026-10-07
+        source: genai-prices, PromptFuel, Catwalk
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.1
+        cache_write_cost_per_mtoken: 2.5
+        cache_write_long_cost_per_mtoken: 4
+        output_cost_per_mtoken: 10
+        tiers:
+          batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 1.25, cache_write_long_cost_per_mtoken: 2, output_cost_per_mtoken: 5}
+  claude-sonnet-5-6:
+    source: Anthropic model page, APIYI, LiteLLM discussion
+    note: The cache-write rates are those of claude-sonnet-5-5, which two sources say are equal.
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.1
+    cache_write_cost_per_mtoken: 2.5
+    cache_write_long_cost_per_mtoken: 4
+    output_cost_per_mtoken: 10
+
+  # Google
+  gemini-2.5-flash:
+    source: genai-prices, models.dev, Catwalk
+    input_cost_per_mtoken: 0.3
+    cached_input_cost_per_mtoken: 0.03
+    output_cost_per_mtoken: 2.5
+    tiers:
+      batch: {input_cost_per_mtoken: 0.15, output_cost_per_mtoken: 1.25}
+  gemini-2.5-flash-lite:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 0.1
+    cached_input_cost_per_mtoken: 0.01
+    output_cost_per_mtoken: 0.4
+    tiers:
+      batch: {input_cost_per_mtoken: 0.05, output_cost_per_mtoken: 0.2}
+  gemini-2.5-pro:
+    source: genai-prices, models.dev, Catwalk
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 10
+    long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 15}
+    tiers:
+      batch: {input_cost_per_mtoken: 0.625, output_cost_per_mtoken: 5,
+        long_context: {input_cost_per_mtoken: 1.25, output_cost_per_mtoken: 7.5}}
+  gemini-3-flash-preview:
+    source: genai-prices, models.dev, Catwalk
+    input_cost_per_mtoken: 0.5
+    cached_input_cost_per_mtoken: 0.05
+    output_cost_per_mtoken: 3
+    tiers:
+      batch: {input_cost_per_mtoken: 0.25, output_cost_per_mtoken: 1.5}
+  gemini-3-pro-preview:
+    source: genai-prices, models.dev, Catwalk
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 12
+    long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, output_cost_per_mtoken: 18}
+  gemini-3.1-flash-lite:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 0.25
+    cached_input_cost_per_mtoken: 0.025
+    output_cost_per_mtoken: 1.5
+    tiers:
+      batch: {input_cost_per_mtoken: 0.125, cached_input_cost_per_mtoken: 0.0125, output_cost_per_mtoken: 0.75}
+  gemini-3.1-pro-preview:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 12
+    long_context: {above_input_tokens: 200000, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.4, output_cost_per_mtoken: 18}
+    tiers:
+      batch: {input_cost_per_mtoken: 1, output_cost_per_mtoken: 6,
+        long_context: {input_cost_per_mtoken: 2, output_cost_per_mtoken: 9}}
+  gemini-3.5-flash:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 1.5
+    cached_input_cost_per_mtoken: 0.15
+    output_cost_per_mtoken: 9
+  gemini-3.5-flash-lite:
+    source: genai-prices, models.dev
+    input_cost_per_mtoken: 0.3
+    cached_input_cost_per_mtoken: 0.03
+    output_cost_per_mtoken: 2.5
+    tiers:
+      batch: {input_cost_per_mtoken: 0.15, cached_input_cost_per_mtoken: 0.02, output_cost_per_mtoken: 1.25}
+  gemini-3.6-flash:
+    periods:
+      - source: genai-prices, models.dev
+        input_cost_per_mtoken: 0.75
+        cached_input_cost_per_mtoken: 0.075
+        output_cost_per_mtoken: 3.75
+        tiers:
+          batch: {input_cost_per_mtoken: 0.375, cached_input_cost_per_mtoken: 0.0375, output_cost_per_mtoken: 1.875}
+      - from: 2027-01-01
+        source: genai-prices
+        input_cost_per_mtoken: 1.5
+        cached_input_cost_per_mtoken: 0.15
+        output_cost_per_mtoken: 7.5
+        tiers:
+          batch: {input_cost_per_mtoken: 0.75, cached_input_cost_per_mtoken: 0.075, output_cost_per_mtoken: 3.75}
+  gemini-3.7-flash:
+    periods:
+      - source: genai-prices, models.dev, Catwalk
+        input_cost_per_mtoken: 0.75
+        cached_input_cost_per_mtoken: 0.075
+        output_cost_per_mtoken: 3.75
+      - from: 2027-01-01
+        source: genai-prices
+        input_cost_per_mtoken: 1.5
+        cached_input_cost_per_mtoken: 0.15
+        output_cost_per_mtoken: 7.5
+  gemini-3.8-flash:
+    periods:
+      - source: genai-prices, models.dev, Catwalk
+        input_cost_per_mtoken: 0.75
+        cached_input_cost_per_mtoken: 0.075
+        output_cost_per_mtoken: 3.75
+        tiers:
+          batch: {input_cost_per_mtoken: 0.375, cached_input_cost_per_mtoken: 0.0375, output_cost_per_mtoken: 1.875}
+      - from: 2027-01-01
+        source: genai-prices
+        input_cost_per_mtoken: 1.5
+        cached_input_cost_per_mtoken: 0.15
+        output_cost_per_mtoken: 7.5
+        tiers:
+          batch: {input_cost_per_mtoken: 0.75, cached_input_cost_per_mtoken: 0.075, output_cost_per_mtoken: 3.75}
+  gemini-4-argon:
+    periods:
+      - source: genai-prices, Catwalk
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.1
+        output_cost_per_mtoken: 10
+        tiers:
+          batch: {input_cost_per_mtoken: 1, cached_input_cost_per_mtoken: 0.05, output_cost_per_mtoken: 5}
+      - from: 2026-12-01
+        source: genai-prices
+        input_cost_per_mtoken: 4
+        cached_input_cost_per_mtoken: 0.2
+        output_cost_per_mtoken: 20
+        tiers:
+          batch: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, output_cost_per_mtoken: 10}
+  gemini-4-carbon:
+    periods:
+      - source: vendor transcript, cedr
+        input_cost_per_mtoken: 2
+        cached_input_cost_per_mtoken: 0.1
+        output_cost_per_mtoken: 10
+      - from: 2026-12-01
+        source: vendor transcript, cedr, LaoZhang
+        input_cost_per_mtoken: 4
+        cached_input_cost_per_mtoken: 0.2
+        output_cost_per_mtoken: 20
+  gemini-4-hydrogen:
+    source: vendor transcript, cedr
+    input_cost_per_mtoken: 1.5
+    cached_input_cost_per_mtoken: 0.075
+    output_cost_per_mtoken: 7.5
+    tiers:
+      priority: {input_cost_per_mtoken: 2.7, cached_input_cost_per_mtoken: 0.135, output_cost_per_mtoken: 13.5, estimate: true}
+  gemini-4-neon:
+    source: Gemini note
+    note: No reliable cached rate is known, so cached input is charged as input.
+    input_cost_per_mtoken: 3
+    output_cost_per_mtoken: 15
+
+  # Names that Codex logs, but that have no API price. A similar model stands in.
+  codex-auto-review:
+    source: ccusage guide, vendor notes
+    note: Free with a ChatGPT sign-in since 2026-10-06.
+    estimate: true
+    periods:
+      - {from: 2026-03-05, priced_as: gpt-5.4}
+      - {from: 2026-07-30, priced_as: gpt-5.6-luna}
+  gpt-5.3-codex-spark:
+    source: models.dev
+    estimate: true
+    priced_as: gpt-5.3-codex
+  gpt-reserve:
+    source: ccusage guide
+    estimate: true
+    priced_as: gpt-5.6-luna

@@ -1,0 +1,231 @@
+package pricing
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/human"
+	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
+)
+
+// file is what one price file says.
+type file struct {
+	date        time.Time
+	multipliers map[string]int64
+	entries     []entry
+}
+
+type entry struct {
+	model *Model
+	node  yamlfile.Node
+}
+
+func readFile(root yamlfile.Node) (file, error) {
+	var f file
+	err := eachEntry(root, func(n yamlfile.Node) (err error) {
+		switch n.Key {
+		case "date":
+			f.date, err = yamlfile.Value(n, human.Date)
+		case "tier_multipliers":
+			f.multipliers, err = readMultipliers(n)
+		case "models":
+			err = eachEntry(n, f.readModel)
+		default:
+			if !n.IsScalar() && !n.IsList() && !strings.HasPrefix(strings.ToLower(n.Key), "model") && !strings.Contains(n.Key, "tier") {
+				return n.Errorf("unknown key %.80q; a model goes under the key models, indented", n.Key)
+			}
+			err = n.Unknown([]string{"models", "date", "tier_multipliers"})
+		}
+		return err
+	})
+	if err != nil {
+		return f, err
+	}
+	seen := make(map[string]int, len(f.entries))
+	for _, e := range f.entries {
+		key := fold(e.model.Name)
+		if line, ok := seen[key]; ok {
+			return f, e.node.Errorf("%s is named twice, first on line %d; keep one", e.model.Name, line)
+		}
+		seen[key] = e.node.Line()
+	}
+	return f, nil
+}
+
+func eachEntry(n yamlfile.Node, read func(yamlfile.Node) error) error {
+	entries, err := n.Entries()
+	for _, e := range entries {
+		if err := read(e); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func readMultipliers(n yamlfile.Node) (map[string]int64, error) {
+	multipliers := map[string]int64{}
+	return multipliers, eachEntry(n, func(n yamlfile.Node) (err error) {
+		if err := checkTierName(n); err != nil {
+			return err
+		}
+		multipliers[n.Key], err = yamlfile.Value(n, parseMultiplier)
+		return err
+	})
+}
+
+func checkTierName(n yamlfile.Node) error {
+	switch n.Key {
+	case Standard, "default", "":
+		return n.Errorf("the standard tier is not named here: its rates stand directly under the model")
+	case "fast":
+		return n.Errorf("the logs call the Fast tier priority; use that name")
+	}
+	if n.Key != fold(n.Key) {
+		return n.Errorf("tier names are in lower case; write %s", fold(n.Key))
+	}
+	return nil
+}
+
+// readModel adds a model and its aliases, and puts its name in any error.
+func (f *file) readModel(n yamlfile.Node) error {
+	m := &Model{Name: n.Key, Place: n.Place()}
+	if m.Name == "" {
+		return n.Errorf("a model needs a name")
+	}
+	f.entries = append(f.entries, entry{m, n})
+	err := f.readPeriods(m, n)
+	if fault, ok := errors.AsType[*yamlfile.Error](err); ok && !strings.HasPrefix(fault.Cause, m.Name+" must") {
+		fault.Cause = m.Name + ": " + fault.Cause
+	}
+	return err
+}
+
+// readPeriods reads an entry, which is a period itself, has a list of them, or both.
+func (f *file) readPeriods(m *Model, n yamlfile.Node) error {
+	own := periodReader{also: []string{"periods", "aliases"}}
+	var listed []yamlfile.Node
+	err := eachEntry(n, func(n yamlfile.Node) error {
+		switch n.Key {
+		case "periods":
+			listed = n.Items()
+			return nil
+		case "aliases":
+			return f.readAliases(m.Name, n)
+		}
+		return own.read(n)
+	})
+	if err != nil {
+		return err
+	}
+	if own.statesPrices() || len(listed) == 0 {
+		if err := own.addTo(m, n); err != nil {
+			return err
+		}
+	}
+	for _, item := range listed {
+		r := periodReader{period: Period{Source: own.period.Source, Note: own.period.Note, Estimate: own.period.Estimate}}
+		if err := eachEntry(item, r.read); err != nil {
+			return err
+		}
+		if err := r.addTo(m, item); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(m.Periods, func(a, b Period) int { return a.From.Compare(b.From) })
+	return nil
+}
+
+func (f *file) readAliases(model string, n yamlfile.Node) error {
+	for _, item := range n.Items() {
+		name, err := item.Text()
+		if err != nil {
+			return err
+		}
+		if name == "" || strings.Contains(name, ",") {
+			return item.Errorf("aliases must be a list of names, such as [one, two]")
+		}
+		f.entries = append(f.entries, entry{&Model{Name: name, Place: item.Place(), Periods: []Period{{PricedAs: model}}}, item})
+	}
+	return nil
+}
+
+// periodReader gathers the keys of one period.
+type periodReader struct {
+	period   Period
+	standard tierReader
+	tiers    []yamlfile.Node
+	also     []string // the other keys that are valid beside a period's
+}
+
+func (r *periodReader) read(n yamlfile.Node) (err error) {
+	switch n.Key {
+	case "from":
+		if !n.Empty() {
+			r.period.From, err = yamlfile.Value(n, parseFrom)
+		}
+	case "source":
+		r.period.Source, err = n.Text()
+	case "note":
+		r.period.Note, err = n.Text()
+	case "priced_as":
+		r.period.PricedAs, err = n.Text()
+	case "estimate":
+		r.period.Estimate, err = yamlfile.Value(n, human.Bool)
+	case "tiers":
+		r.tiers, err = n.Entries()
+	default:
+		if known, err := r.standard.read(n); known {
+			return err
+		}
+		err = n.Unknown(slices.Concat(rateKeys(), []string{"long_context", "tiers", "from", "source", "note", "priced_as", "estimate"}, r.also))
+	}
+	return err
+}
+
+func parseFrom(s string) (time.Time, error) {
+	day, err := human.Date(s)
+	if err == nil && day.Year() < 1970 {
+		err = errors.New("the year must be 1970 or later")
+	}
+	return day, err
+}
+
+func (r *periodReader) statesRates() bool { return r.standard != tierReader{} || len(r.tiers) > 0 }
+
+func (r *periodReader) statesPrices() bool {
+	return r.statesRates() || r.period.PricedAs != "" || !r.period.From.IsZero()
+}
+
+// addTo checks the period that was read from n, and adds it to m.
+func (r *periodReader) addTo(m *Model, n yamlfile.Node) (err error) {
+	p := r.period
+	switch {
+	case slices.ContainsFunc(m.Periods, func(q Period) bool { return q.From.Equal(p.From) }):
+		return n.Errorf("two periods begin at the same time; give this one its own from date")
+	case p.PricedAs == "":
+		p.Tiers, err = r.readTiers(n)
+	case r.statesRates():
+		return n.Errorf("it has both priced_as and rates; keep one")
+	}
+	m.Periods = append(m.Periods, p)
+	return err
+}
+
+func (r *periodReader) readTiers(n yamlfile.Node) (map[string]Tier, error) {
+	standard, err := r.standard.tier(n, 0)
+	if err != nil {
+		return nil, err
+	}
+	tiers := map[string]Tier{Standard: standard}
+	for _, n := range r.tiers {
+		if err := checkTierName(n); err != nil {
+			return nil, err
+		}
+		if tiers[n.Key], err = readTier(n, standard.Above); err != nil {
+			return nil, err
+		}
+	}
+	return tiers, nil
+}
