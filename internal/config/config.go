@@ -5,14 +5,19 @@ package config
 import "time"
 
 // Config is every setting. After Load, paths are absolute and defaults are filled in.
+//
+// A field with a yaml tag is a setting: it can be given in the file and, as
+// CODEX_EXPORTER_<KEY>, in the environment, and config.example.yaml must show it.
+// The tag oneof lists its values. The tag config is "path" (made absolute),
+// "dollars" (may have a $), "secret" (never shown) or "url" (shown without credentials).
 type Config struct {
 	// Agents names the agents to read, or is ["auto"].
 	Agents []string `yaml:"agents"`
 	// Homes are the homes that were named. An agent with none uses its default ones.
 	Homes    []Home `yaml:"homes"`
-	StateDir string `yaml:"state_dir"`
+	StateDir string `yaml:"state_dir" config:"path"`
 	// Prices is the path of the user's price overlay, or empty.
-	Prices        string   `yaml:"prices"`
+	Prices        string   `yaml:"prices" config:"path"`
 	FallbackModel string   `yaml:"fallback_model"`
 	Timezone      Timezone `yaml:"timezone"`
 	WeekStart     Weekday  `yaml:"week_start"`
@@ -27,6 +32,10 @@ type Config struct {
 	Budgets Budgets `yaml:"budgets"`
 	OTLP    OTLP    `yaml:"otlp"`
 	Log     Log     `yaml:"log"`
+
+	// File is the config file that was read, or empty.
+	File    string
+	origins map[string]Origin
 }
 
 // ListenOff is the value of Listen that turns the HTTP server off.
@@ -35,7 +44,7 @@ const ListenOff = "off"
 // Home is a folder in which an agent keeps its logs.
 type Home struct {
 	// Path may be a glob.
-	Path string `yaml:"path"`
+	Path string `yaml:"path" config:"path"`
 	Name string `yaml:"name"`
 	// Agent is "codex" unless set.
 	Agent string `yaml:"agent"`
@@ -52,14 +61,14 @@ type Weekday struct{ time.Weekday }
 // Web configures the HTTP server.
 type Web struct {
 	// ConfigFile is an exporter-toolkit file with TLS and basic auth settings.
-	ConfigFile string `yaml:"config_file"`
+	ConfigFile string `yaml:"config_file" config:"path"`
 	// AllowedHosts are the names, beside the loopback ones, under which the page is served.
 	AllowedHosts []string `yaml:"allowed_hosts"`
 }
 
 // Labels configures label values.
 type Labels struct {
-	Project  ProjectMode       `yaml:"project"`
+	Project  ProjectMode       `yaml:"project" oneof:"name hash off"`
 	Constant map[string]string `yaml:"constant"`
 }
 
@@ -85,28 +94,28 @@ type Metrics struct {
 
 // Budgets are in USD; 0 is no budget.
 type Budgets struct {
-	Day   float64 `yaml:"day"`
-	Week  float64 `yaml:"week"`
-	Month float64 `yaml:"month"`
+	Day   float64 `yaml:"day" config:"dollars"`
+	Week  float64 `yaml:"week" config:"dollars"`
+	Month float64 `yaml:"month" config:"dollars"`
 }
 
 // OTLP configures the push, which is on when Endpoint is set.
 type OTLP struct {
-	Endpoint    string            `yaml:"endpoint"`
-	Protocol    string            `yaml:"protocol"`
-	Headers     map[string]string `yaml:"headers"`
+	Endpoint    string            `yaml:"endpoint" config:"url"`
+	Protocol    string            `yaml:"protocol" oneof:"http/protobuf grpc"`
+	Headers     map[string]string `yaml:"headers" config:"secret"`
 	Interval    time.Duration     `yaml:"interval"`
 	Timeout     time.Duration     `yaml:"timeout"`
-	Compression string            `yaml:"compression"`
-	CAFile      string            `yaml:"ca_file"`
-	CertFile    string            `yaml:"cert_file"`
-	KeyFile     string            `yaml:"key_file"`
+	Compression string            `yaml:"compression" oneof:"gzip none"`
+	CAFile      string            `yaml:"ca_file" config:"path"`
+	CertFile    string            `yaml:"cert_file" config:"path"`
+	KeyFile     string            `yaml:"key_file" config:"path"`
 }
 
 // Log configures the program's own log.
 type Log struct {
-	Level  string `yaml:"level"`
-	Format string `yaml:"format"`
+	Level  string `yaml:"level" oneof:"debug info warn error"`
+	Format string `yaml:"format" oneof:"logfmt json"`
 }
 
 // Default returns the settings that hold when nothing is configured, but for

@@ -1,0 +1,90 @@
+# Every setting of codex-exporter, with its default. None is required.
+# Copy what you need to codex-exporter/config.yaml in your config folder
+# (~/.config on Linux), or name a file with --config.
+#
+# A flag beats the environment, which beats this file. Each key but homes has a
+# variable: log.level is CODEX_EXPORTER_LOG_LEVEL. Paths may begin with ~, and
+# relative ones count from this file's folder.
+
+# The agents to read: codex, claude, gemini, opencode; or auto for all that are installed.
+agents: [codex]
+
+# The folders in which the agents keep their logs. An agent with no home here uses
+# its usual one. --codex-home and CODEX_HOME replace the Codex homes of this list.
+homes: []
+#  - ~/.codex
+#  - path: /home/*/.codex
+#  - path: ~/.codex-work
+#    name: work             # the home label; by default the folder's name
+#    agent: codex
+#    assume_tier: priority  # the tier of requests whose log names none
+
+# The folder of the ledger. Empty is codex-exporter in your state folder
+# (~/.local/state on Linux).
+state_dir: ""
+
+# A price file to lay over the built-in table.
+prices: ""
+
+# The model that is assumed, and flagged, when a Codex log names none.
+fallback_model: gpt-5
+
+# Where days, weeks and months begin: Local, UTC or a zone such as Europe/Berlin.
+timezone: Local
+week_start: monday
+
+# The address of the HTTP server, or off.
+listen: 127.0.0.1:19464
+
+# The least time between two looks at all files. A scrape checks the active ones itself.
+sweep_interval: 2s
+
+web:
+  # An exporter-toolkit file with TLS and basic auth settings.
+  config_file: ""
+  # The names, beside the loopback ones, under which the page is served.
+  allowed_hosts: []
+
+labels:
+  # How a project is shown: name, hash or off.
+  project: name
+  # Labels for every usage series, such as {team: platform}.
+  constant: {}
+
+metrics:
+  # How many of the most recently active sessions have series. 0 turns them off.
+  sessions: 100
+  # Families to leave out, by name or pattern, such as ["codex_usage_tool_*"].
+  disable: []
+  # The most values of one label. Later ones become __other__.
+  max_label_values: 1000
+  # Add the gen_ai.client.token.usage histogram.
+  gen_ai: false
+
+# In US dollars. 0 is no budget.
+budgets:
+  day: 0
+  week: 0
+  month: 0
+
+otlp:
+  # Setting an endpoint, such as http://localhost:4318, turns the push on.
+  endpoint: ""
+  # http/protobuf or grpc.
+  protocol: http/protobuf
+  # ${NAME} in a value stands for that environment variable.
+  headers: {}
+  interval: 1m
+  timeout: 10s
+  # gzip or none.
+  compression: gzip
+  # A private authority's certificate, and a client certificate with its key.
+  ca_file: ""
+  cert_file: ""
+  key_file: ""
+
+log:
+  # debug, info, warn or error.
+  level: info
+  # logfmt or json.
+  format: logfmt

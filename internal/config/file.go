@@ -1,0 +1,104 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/human"
+	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
+)
+
+// readSection sets the fields whose keys begin with prefix. A key may be
+// dotted, as the docs and the flags write it.
+func (l *loader) readSection(section yamlfile.Node, prefix string, fields []field) error {
+	entries, err := section.Entries()
+	if err != nil {
+		return err
+	}
+	for _, n := range entries {
+		n.Key = prefix + n.Key
+		if f, ok := findField(fields, n.Key); ok {
+			err = l.readField(f, n)
+		} else if slices.ContainsFunc(fields, func(f field) bool { return strings.HasPrefix(f.key, n.Key+".") }) {
+			err = l.readSection(n, n.Key+".", fields)
+		} else {
+			err = unknownKey(n, prefix, fields)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unknownKey names the nearest key: one of the same name in another section,
+// which is what wrong indentation gives, or else the nearest in this section.
+func unknownKey(n yamlfile.Node, prefix string, fields []field) error {
+	name := strings.TrimPrefix(n.Key, prefix)
+	var near []string
+	for _, f := range fields {
+		if f.key == name || strings.HasSuffix(f.key, "."+name) {
+			return n.Unknown([]string{f.key})
+		}
+		if rest, ok := strings.CutPrefix(f.key, prefix); ok {
+			section, _, _ := strings.Cut(rest, ".")
+			near = append(near, section, rest)
+		}
+	}
+	return n.Unknown([]string{prefix + human.Nearest(name, near)})
+}
+
+func (l *loader) readField(f field, n yamlfile.Node) error {
+	from := Origin{FromFile, n.Place()}
+	if first, ok := l.c.origins[f.key]; ok {
+		return n.Errorf("%s is set twice, first at %s; keep one", f.key, first)
+	}
+	switch {
+	case f.is("path") && n.Raw() == "~": // to YAML, no value at all
+		return l.setText(f, "~", from)
+	case n.Empty():
+		return nil
+	case f.key == keyHomes:
+		return l.readHomes(n)
+	case f.value.Kind() == reflect.Map:
+		return l.readMap(f, n)
+	case f.value.Kind() == reflect.Slice:
+		return l.readList(f, n)
+	}
+	text, err := n.Text()
+	if err != nil {
+		return err
+	}
+	return l.setText(f, text, from)
+}
+
+func (l *loader) readList(f field, list yamlfile.Node) error {
+	l.c.origins[f.key] = Origin{FromFile, list.Place()}
+	f.value.SetZero()
+	for _, n := range list.Items() {
+		text, err := n.Text()
+		if err == nil {
+			err = l.appendText(f, text, Origin{FromFile, n.Place()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) readMap(f field, mapping yamlfile.Node) error {
+	l.c.origins[f.key] = Origin{FromFile, mapping.Place()}
+	entries, err := mapping.Entries()
+	for _, n := range entries {
+		text, err := n.Text()
+		if err == nil {
+			err = l.setEntry(f, n.Key, text, Origin{FromFile, n.Place()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}

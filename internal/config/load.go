@@ -1,0 +1,126 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+
+	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
+)
+
+// ErrInvalid matches, with errors.Is, every error of Load.
+var ErrInvalid = errors.New("bad configuration")
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }
+
+// Invalid marks err as a fault of the configuration, and keeps its message.
+func Invalid(err error) error { return invalidError{err} }
+
+// Load gathers the settings. A flag beats the environment, which beats the
+// file, which beats the default.
+func Load(flags Flags, env Env) (Config, error) {
+	c := Default()
+	c.origins = map[string]Origin{}
+	l := loader{c: &c, env: env, fields: fieldsOf(reflect.ValueOf(&c).Elem(), "")}
+	for _, step := range []func() error{
+		func() error { return l.readFile(flags.configFile) },
+		l.readEnv,
+		func() error { return l.readFlags(flags) },
+		func() error { return l.nameCodexHomes(flags.codexHomes) },
+		l.fillStateDir,
+		func() error { return c.validate() },
+	} {
+		if err := step(); err != nil {
+			return Config{}, Invalid(err)
+		}
+	}
+	return c, nil
+}
+
+type loader struct {
+	c      *Config
+	env    Env
+	fields []field
+	// base is the folder from which relative paths count: the file's while it is read.
+	base string
+}
+
+func (l *loader) readFile(named string) error {
+	path, err := l.findFile(named)
+	if path == "" {
+		return err
+	}
+	root, err := yamlfile.Read(path)
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot read the config file: %w", err)
+	} else if err != nil {
+		return err
+	}
+	l.c.File, l.base = path, filepath.Dir(path)
+	defer func() { l.base = "" }()
+	return l.readSection(root, "", l.fields)
+}
+
+// findFile returns the file that was named, else the default one if it exists.
+func (l *loader) findFile(named string) (string, error) {
+	if named == "" {
+		named = l.env.get(envPrefix + "CONFIG")
+	}
+	if named != "" {
+		path, err := l.env.absolute(named, "")
+		if err != nil {
+			return "", fmt.Errorf("the config file is %s; %w", named, err)
+		}
+		return path, nil
+	}
+	if path := l.env.DefaultFile(); path != "" {
+		for _, path := range []string{path, strings.TrimSuffix(path, "yaml") + "yml"} {
+			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+				return path, nil
+			}
+		}
+	}
+	return "", nil
+}
+
+func (l *loader) readEnv() error {
+	for _, f := range l.fields {
+		name := EnvName(f.key)
+		if text := l.env.get(name); text != "" && f.key != keyHomes {
+			if err := l.setText(f, text, Origin{FromEnv, name}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *loader) readFlags(flags Flags) error {
+	for _, g := range flags.given {
+		f, ok := findField(l.fields, g.key)
+		if !ok {
+			return fmt.Errorf("%s: there is no setting %s", g.flag, g.key)
+		}
+		if err := l.setText(f, g.text, Origin{FromFlag, g.flag}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) fillStateDir() error {
+	if l.c.StateDir == "" {
+		l.c.StateDir = l.env.stateDir()
+	}
+	if l.c.StateDir == "" {
+		return errors.New("there is no home folder to keep the state in; set HOME or pass --state-dir")
+	}
+	return nil
+}
