@@ -100,6 +100,8 @@ type Request struct {
 	Tokens Tokens
 	// ContextWindow is the model's limit in tokens, or 0.
 	ContextWindow int64
+	// ContextUsed is how much of the window was filled after an Aggregate, or 0 if that is not known.
+	ContextUsed int64
 	// Aggregate marks a sum of several requests. It adds tokens and cost, but no request.
 	Aggregate bool
 	// Partial marks counts that can still grow; see Global.

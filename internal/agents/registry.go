@@ -4,6 +4,7 @@ package agents
 import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/codex"
+	"github.com/codex-exporter/codex-exporter/internal/spool"
 )
 
 // All returns every agent. Codex is first: a text of no known format is read as a rollout.
@@ -19,5 +20,5 @@ func Formats() []source.Format {
 	for _, agent := range All() {
 		formats = append(formats, agent.Formats...)
 	}
-	return formats
+	return append(formats, spool.Format())
 }
