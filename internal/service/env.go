@@ -1,10 +1,13 @@
 package service
 
 import (
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
 )
 
 // Var is an environment variable.
@@ -15,81 +18,61 @@ type Var struct {
 
 func (v Var) String() string { return v.Name + "=" + v.Value }
 
-type varKind int
-
-const (
-	dropped varKind = iota
-	plain
-	secret
-	onePath
-	pathList // separated by commas
-)
-
-// kindOf knows the variables that change what the exporter does. No other, such
-// as an API key, is copied into a service.
-func kindOf(name string) varKind {
-	is := func(patterns ...string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, strings.ToUpper(name))
-			return matched
-		})
-	}
-	switch {
-	case is("CODEX_HOME", "CLAUDE_CONFIG_DIR"):
-		return pathList
-	case is("GEMINI_CLI_HOME", "SSL_CERT_FILE", "OTEL_*_CERTIFICATE", "OTEL_*_CLIENT_KEY",
-		"CODEX_EXPORTER_CONFIG", "CODEX_EXPORTER_STATE_DIR", "CODEX_EXPORTER_PRICES"):
-		return onePath
-	case is("OTEL_*_HEADERS", "HTTP_PROXY", "HTTPS_PROXY"):
-		return secret
-	case is("CODEX_EXPORTER_*", "OTEL_*", "OPENCODE_DB", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-		"TZ", "NO_PROXY", "SSL_CERT_DIR"):
-		return plain
-	}
-	return dropped
-}
-
-// KeptEnv picks from environ what a service needs to behave as the exporter
-// does when it is started in dir.
-func KeptEnv(environ []string, dir string) []Var {
-	var kept []Var
-	for _, entry := range slices.Sorted(slices.Values(environ)) {
-		name, value, _ := strings.Cut(entry, "=")
-		kind := kindOf(name)
-		if kind == dropped || value == "" {
-			continue
+// KeptEnv returns what a service needs to behave as the exporter does when it
+// is started here: the variables behind the settings, and those of environ that
+// the sources, the OTLP libraries and Go read. No API key is among them.
+func KeptEnv(settings map[string]string, environ []string) []Var {
+	kept := map[string]string{}
+	for _, entry := range environ {
+		if name, value, _ := strings.Cut(entry, "="); value != "" && matches(name, "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME",
+			"OPENCODE_DB", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "OTEL_*", "TZ", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_*") {
+			kept[name] = value
 		}
-		switch kind {
-		case onePath:
-			value = Abs(dir, value)
-		case pathList:
-			paths := strings.Split(value, ",")
-			for i := range paths {
-				paths[i] = Abs(dir, strings.TrimSpace(paths[i]))
-			}
-			value = strings.Join(paths, ",")
+	}
+	maps.Copy(kept, settings)
+	var vars []Var
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		vars = append(vars, Var{name, absolute(name, kept[name])})
+	}
+	return vars
+}
+
+// absolute resolves relative paths, because a service starts in another folder.
+func absolute(name, value string) string {
+	paths := []string{value}
+	if matches(name, "CLAUDE_CONFIG_DIR") {
+		paths = strings.Split(value, ",")
+	} else if !matches(name, "GEMINI_CLI_HOME", "SSL_CERT_FILE", "OTEL_*_CERTIFICATE", "OTEL_*_CLIENT_KEY") {
+		return value
+	}
+	for i, p := range paths {
+		p = strings.TrimSpace(p)
+		if full, err := filepath.Abs(p); err == nil && p != "" && p[0] != '~' {
+			paths[i] = full
 		}
-		kept = append(kept, Var{name, value})
 	}
-	return kept
+	return strings.Join(paths, ",")
 }
 
-// Abs resolves a path against dir, because a service starts in another folder.
-// A path from the home folder ("~/logs") means the same everywhere.
-func Abs(dir, name string) string {
-	if name == "" || name == "~" || strings.HasPrefix(filepath.ToSlash(name), "~/") || filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, name)
-}
-
-// Redacted returns the spec without the values that may be credentials, to be shown.
+// Redacted returns the spec to be shown, without values that may be credentials.
+// A variable that only the config file names is taken to be one.
 func (s Spec) Redacted() Spec {
 	s.Env = slices.Clone(s.Env)
 	for i, v := range s.Env {
-		if kindOf(v.Name) == secret {
-			s.Env[i].Value = "REDACTED"
+		switch {
+		case matches(v.Name, "*_ENDPOINT", "*_PROXY"):
+			s.Env[i].Value = config.MaskURL(v.Value)
+		case matches(v.Name, "*_HEADERS", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*_API_KEY"), !matches(v.Name, "CODEX_HOME", "CODEX_EXPORTER_*",
+			"CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "OPENCODE_DB", "OTEL_*", "SSL_CERT_*", "TZ", "XDG_*", "*APPDATA"):
+			s.Env[i].Value = "xxxxx"
 		}
 	}
 	return s
+}
+
+func matches(name string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, strings.ToUpper(name))
+		return matched
+	})
 }

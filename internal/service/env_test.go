@@ -3,32 +3,29 @@ package service
 import (
 	"path/filepath"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 func TestKeptEnv(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
-	spec := Spec{Env: KeptEnv([]string{
-		"OPENAI_API_KEY=sk-dummy", "CODEX_API_KEY=sk-dummy", "PATH=/bin", "XDG_STATE_HOME=", `=C:=C:\`,
+	t.Chdir(dir)
+	spec := Spec{Env: KeptEnv(map[string]string{"CODEX_HOME": "/logs", "FLEET_AUTH": "t"}, []string{
+		"OPENAI_API_KEY=sk-dummy", "CODEX_API_KEY=sk-dummy", "PATH=/bin", "XDG_DATA_HOME=", `=C:=C:\`, "CODEX_HOME=logs",
 		"TZ=Asia/Tokyo", "https_proxy=http://u:p@127.0.0.1:1",
 		"OTEL_EXPORTER_OTLP_HEADERS=authorization=Bearer x",
 		"OTEL_EXPORTER_OTLP_CERTIFICATE=ca.pem",
-		"CODEX_HOME=work, ~/.codex," + elsewhere,
-	}, dir)}
+		"CLAUDE_CONFIG_DIR=work,~/.claude," + elsewhere,
+	})}
 	want := []Var{
-		{"CODEX_HOME", filepath.Join(dir, "work") + ",~/.codex," + elsewhere},
+		{"CLAUDE_CONFIG_DIR", filepath.Join(dir, "work") + ",~/.claude," + elsewhere},
+		{"CODEX_HOME", "/logs"},
+		{"FLEET_AUTH", "t"},
 		{"OTEL_EXPORTER_OTLP_CERTIFICATE", filepath.Join(dir, "ca.pem")},
 		{"OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer x"},
 		{"TZ", "Asia/Tokyo"},
 		{"https_proxy", "http://u:p@127.0.0.1:1"},
 	}
 	shown := spec.Redacted()
-	if diff := cmp.Diff(want, spec.Env); diff != "" {
-		t.Errorf("kept (-want +got):\n%s", diff)
-	}
-	want[2].Value, want[4].Value = "REDACTED", "REDACTED"
-	if diff := cmp.Diff(want, shown.Env); diff != "" {
-		t.Errorf("shown (-want +got):\n%s", diff)
-	}
+	equal(t, "kept", spec.Env, want)
+	want[2].Value, want[4].Value, want[6].Value = "xxxxx", "xxxxx", "http://xxxxx@127.0.0.1:1"
+	equal(t, "shown", shown.Env, want)
 }
