@@ -1,0 +1,45 @@
+// Command generate writes the Grafana dashboards to the folder above. It is a
+// module of its own, so that the product does not depend on Grafana's SDK.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	files, err := render()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join("..", name), content, 0o644); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func boards() []board { return []board{overview(), sessions(), activity(), fleet()} }
+
+// render returns the JSON of each dashboard by its file's name.
+func render() (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, b := range boards() {
+		model, err := b.build()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", b.name, err)
+		}
+		var out bytes.Buffer
+		encoder := json.NewEncoder(&out)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(model); err != nil {
+			return nil, fmt.Errorf("%s: %w", b.name, err)
+		}
+		files[b.name+".json"] = out.Bytes()
+	}
+	return files, nil
+}
