@@ -37,9 +37,13 @@ type Query struct {
 	InputTokens int64
 }
 
+func newTable() *Table {
+	return &Table{multipliers: map[string]int64{}, exact: map[string]*Model{}, folded: map[string]*Model{}}
+}
+
 // Default returns the built-in table. Each call parses it anew.
 func Default() *Table {
-	t := &Table{multipliers: map[string]int64{}, exact: map[string]*Model{}, folded: map[string]*Model{}}
+	t := newTable()
 	root, err := yamlfile.Parse("prices.yaml", []byte(builtIn))
 	if err == nil {
 		err = t.lay(root)
