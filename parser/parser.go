@@ -26,6 +26,12 @@ type Parser interface {
 	Restore(state []byte) error
 }
 
+// Ender is a Parser of a live stream, whose end tells something too.
+type Ender interface {
+	// End says that no record follows, as when the process has exited.
+	End(emit Emit)
+}
+
 // Reasons for which Parse skips a record. Test for them with errors.Is.
 var (
 	ErrMalformed = errors.New("malformed record")

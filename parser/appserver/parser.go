@@ -1,0 +1,121 @@
+// Package appserver parses the JSON-RPC traffic of "codex app-server".
+//
+// Give a Parser the lines of both directions in the order they were sent, or
+// the server's alone. The server's are enough to count; but unless the client
+// asks for the experimental API, only its own lines tell of a change of model.
+package appserver
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// Options configures a Parser.
+type Options struct {
+	// Content asks for events of usage.KindContent.
+	Content bool
+}
+
+// Parser reads one connection, or several one after the other. It implements
+// parser.Parser and parser.Ender, and is not safe for concurrent use.
+type Parser struct {
+	options Options
+	state
+
+	// These belong to the record being parsed.
+	emit parser.Emit
+	time time.Time
+}
+
+// state is all that the parser remembers.
+type state struct {
+	Originator string              `json:"originator,omitzero"`
+	Threads    wire.Recent[thread] `json:"threads,omitzero"`
+	// Samples are the client's thread/sample requests that have no answer yet.
+	Samples wire.Recent[sample] `json:"samples,omitzero"`
+}
+
+// New returns a parser.
+func New(options Options) *Parser { return &Parser{options: options} }
+
+// Detect reports whether a record, or its head, is one of app-server's.
+func Detect(record []byte) bool {
+	if method := wire.PeekText(record, "method"); method != "" {
+		area, _, nested := strings.Cut(method, "/")
+		return nested && (area == "thread" || area == "turn" || area == "item" || area == "codex" || area == "account")
+	}
+	return wire.Peek(record, "result", "userAgent") != nil || wire.Peek(record, "result", "thread", "id") != nil
+}
+
+// NeedsAll implements parser.Parser.
+func (p *Parser) NeedsAll(head []byte) bool {
+	method := wire.PeekText(head, "method")
+	return method == "" || ruleFor(method) != nil
+}
+
+// Parse implements parser.Parser.
+func (p *Parser) Parse(record []byte, emit parser.Emit) error {
+	p.emit, p.time = emit, time.Time{}
+	defer func() { p.emit = nil }()
+	method := wire.PeekText(record, "method")
+	if method == "" {
+		return p.response(record)
+	}
+	if rule := ruleFor(method); rule != nil {
+		return rule(p, record)
+	}
+	// Requests are many, and all that they cause is told by notifications.
+	if isIgnored(method) || wire.Peek(record, "id") != nil {
+		return nil
+	}
+	return wire.Unknown("app-server notification", method)
+}
+
+// End implements parser.Ender: turns that were running count as interrupted.
+func (p *Parser) End(emit parser.Emit) {
+	p.emit, p.time = emit, time.Time{}
+	p.endProcess()
+	p.emit = nil
+}
+
+func (p *Parser) endProcess() {
+	for _, t := range p.Threads {
+		if t.Turn.Active {
+			p.endTurn(t, t.Turn.ID, usage.Turn{Status: usage.Interrupted})
+		}
+	}
+	p.state = state{}
+}
+
+// State implements parser.Parser.
+func (p *Parser) State() []byte {
+	state, _ := json.Marshal(&p.state) // Numbers and strings cannot fail.
+	return state
+}
+
+// Restore implements parser.Parser.
+func (p *Parser) Restore(saved []byte) error {
+	return wire.Restore("app-server", saved, &p.state, func(s *state) bool {
+		return s.Threads.Sound(func(t *thread) bool { return t.Session != nil }) && s.Samples.Sound(func(*sample) bool { return true })
+	})
+}
+
+// send emits an event of a thread. Keys are global, so that a stream counts once however often it was saved.
+func (p *Parser) send(t *thread, e usage.Event) {
+	e.Time, e.Session, e.Scope = p.time, t.Session, usage.Global
+	p.emit(&e)
+}
+
+// say returns where a thread's text goes.
+func (p *Parser) say(t *thread) wire.Say {
+	return func(content usage.Content) {
+		if p.options.Content {
+			p.send(t, usage.Event{Kind: usage.KindContent, Content: content})
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package appserver
+
+import (
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// response reads an answer. Results are known by their shape, since the
+// requests may be unseen, and since ids collide between the two directions.
+func (p *Parser) response(record []byte) error {
+	var r struct {
+		ID     wire.ID
+		Error  *struct{}
+		Result struct {
+			UserAgent wire.Label
+			Thread    *threadInfo
+			threadSettings
+			limitsParams
+			sampleResult
+		}
+	}
+	if err := wire.Decode(record, &r); err != nil {
+		return err
+	}
+	switch result := &r.Result; {
+	case r.Error != nil:
+		p.refused(r.ID)
+	case r.ID == "":
+		return wire.Unknown("app-server message", "")
+	case result.UserAgent != "":
+		p.endProcess()
+		p.Originator, _, _ = strings.Cut(string(result.UserAgent), "/")
+	case result.Thread != nil && result.Model != "":
+		p.threadOpened(result.Thread, &result.threadSettings)
+	case result.ResponseID != "":
+		p.sampled(r.ID, &result.sampleResult)
+	default:
+		return p.limitsUpdated(&result.limitsParams)
+	}
+	return nil
+}
+
+// sample is a thread/sample request: one call of the model beside a thread.
+type sample struct {
+	Request wire.ID `json:"request"`
+	Thread  thread  `json:"thread"`
+}
+
+type sampleResult struct {
+	ResponseID                                   wire.Label
+	InputTokens, CachedInputTokens, OutputTokens wire.Count
+}
+
+func (p *Parser) sampleRequested(id wire.ID, params *settingsRequest) error {
+	t := p.thread(params.ThreadID)
+	s := &sample{Request: id, Thread: thread{Session: t.Session, Next: t.Next}}
+	params.applyTo(&s.Thread.Next)
+	p.Samples.Use(s)
+	return nil
+}
+
+// sampled counts a sample as a session of its own: its thread's rollout does not hold it.
+func (p *Parser) sampled(id wire.ID, result *sampleResult) {
+	t, parent := p.newThread(string(result.ResponseID)), p.newThread("")
+	if s := p.Samples.Find(func(s *sample) bool { return s.Request == id && s.Thread.Session != nil }); s != nil {
+		p.Samples.Remove(s)
+		parent = &s.Thread
+	}
+	t.descendFrom(parent)
+	size := usage.Tokens{Input: int64(result.InputTokens), CachedInput: int64(result.CachedInputTokens), Output: int64(result.OutputTokens)}
+	if size.Total() > 0 {
+		p.request(t, usage.NewKey("sample", t.Session.ID), size, 0)
+	}
+}
