@@ -3,7 +3,10 @@ package agents
 
 import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/claude"
 	"github.com/codex-exporter/codex-exporter/internal/source/codex"
+	"github.com/codex-exporter/codex-exporter/internal/source/gemini"
+	"github.com/codex-exporter/codex-exporter/internal/source/opencode"
 	"github.com/codex-exporter/codex-exporter/internal/spool"
 )
 
@@ -11,6 +14,9 @@ import (
 func All() []source.Agent {
 	return []source.Agent{
 		codex.Agent(),
+		claude.Agent(),
+		gemini.Agent(),
+		opencode.Agent(),
 	}
 }
 

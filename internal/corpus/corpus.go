@@ -78,6 +78,7 @@ type Request struct {
 	CacheWrite1h int64  `json:"cache_write_1h"`
 	Subagent     bool   `json:"subagent"`
 	ChildSession string `json:"child_session"`
+	OutputInLog  int64  `json:"output_in_log"`
 }
 
 var unpack = sync.OnceValues(func() (map[string]map[string]map[string][]byte, error) {

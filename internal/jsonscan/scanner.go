@@ -95,6 +95,14 @@ func (s *Scanner) Items(yield func(index int) bool) {
 	}
 }
 
+// Object is Fields for a whole record, which must be an object.
+func (s *Scanner) Object(yield func(key []byte) bool) {
+	if s.Peek() != '{' {
+		s.Fail("expected an object")
+	}
+	s.Fields(yield)
+}
+
 // IfObject is Fields for a value that may be of another type, and is then skipped.
 func (s *Scanner) IfObject(yield func(key []byte) bool) {
 	if s.Peek() != '{' {

@@ -30,17 +30,20 @@ func (f *Folder) List() Listing { return f.list(f.Roots(), true) }
 // ListNew implements Source.
 func (f *Folder) ListNew(now time.Time) Listing { return f.list(f.Fresh(now), false) }
 
-// Stamp implements Source. It asks for the file itself: on Windows a folder's
-// listing shows an old size for a file that is being written.
-func (f *Folder) Stamp(log Log) (Stamp, error) {
-	info, err := os.Stat(log.Path)
+// Stamp implements Source.
+func (f *Folder) Stamp(log Log) (Stamp, error) { return StampOf(log.Path, revision(f.Formats)) }
+
+// StampOf asks for the file itself: on Windows a folder's listing shows an old
+// size for a file that is being written.
+func StampOf(path string, revision int) (Stamp, error) {
+	info, err := os.Stat(path)
 	if err != nil {
 		return Stamp{}, err
 	}
 	if !info.Mode().IsRegular() {
-		return Stamp{}, &fs.PathError{Op: "stat", Path: log.Path, Err: errNotRegular}
+		return Stamp{}, &fs.PathError{Op: "stat", Path: path, Err: errNotRegular}
 	}
-	return Stamp{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Inode: inode(info), Revision: revision(f.Formats)}, nil
+	return Stamp{Size: info.Size(), ModTime: info.ModTime().UnixNano(), Inode: inode(info), Revision: revision}, nil
 }
 
 // Read implements Source.

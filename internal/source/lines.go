@@ -38,7 +38,10 @@ func ReadStream(ctx context.Context, formats []Format, input Input, r io.Reader,
 	if err != nil {
 		return ignoreEOF(err)
 	}
-	if start[0] != '{' {
+	if start[0] == '{' {
+		start, _ = buffered.Peek(2)
+	}
+	if start[0] != '{' || start[len(start)-1] < ' ' {
 		start, _ = buffered.Peek(4) // A shorter text is plain, and an error comes again.
 	}
 	text, release, err := decode(buffered, sniff(start))

@@ -27,6 +27,7 @@ const (
 	plain encoding = iota
 	compressed
 	utf16
+	indented
 )
 
 func sniff(start []byte) encoding {
@@ -37,6 +38,8 @@ func sniff(start []byte) encoding {
 	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
 		// PowerShell writes redirected output like this.
 		return utf16
+	case isIndented(start):
+		return indented
 	}
 	return plain
 }
@@ -46,6 +49,8 @@ func decode(r io.Reader, e encoding) (io.Reader, func(), error) {
 	switch e {
 	case utf16:
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(r), func() {}, nil
+	case indented:
+		return &lineJoiner{r: r}, func() {}, nil
 	case compressed:
 		d, ok := decoders.Get().(*zstd.Decoder)
 		if !ok {

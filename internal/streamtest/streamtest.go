@@ -48,8 +48,15 @@ func Parse[T string | []byte](t testing.TB, p parser.Parser, stream T) (events E
 			t.Errorf("%v in %.200s", err, line)
 		}
 	}
-	p.(parser.Ender).End(events.Add)
+	end(p, events.Add)
 	return events
+}
+
+// end ends a stream. A log has no end.
+func end(p parser.Parser, emit parser.Emit) {
+	if ender, ok := p.(parser.Ender); ok {
+		ender.End(emit)
+	}
 }
 
 // Of returns the events of a kind as a ledger books them: a global key once, with its growth.
@@ -134,7 +141,7 @@ func CutAndRestart(t *testing.T, newParser New, stream []byte) {
 				p = restart(t, newParser, p, "All done", "echo hello", "/home/dev", "Look around")
 			}
 		}
-		p.(parser.Ender).End(got.Add)
+		end(p, got.Add)
 		Equal(t, "events after restarts", got, want)
 	}
 }
@@ -162,7 +169,9 @@ func Fuzz(f *testing.F, newParser New, streams ...[]byte) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		p, emit := newParser(true), func(e *usage.Event) { checkEvent(t, e) }
+		p := newParser(true)
+		_, live := p.(parser.Ender)
+		emit := func(e *usage.Event) { checkEvent(t, e, live) }
 		for line := range bytes.Lines(stream) {
 			p.NeedsAll(line[:len(line)/2])
 			err := p.Parse(line, emit)
@@ -170,16 +179,16 @@ func Fuzz(f *testing.F, newParser New, streams ...[]byte) {
 				t.Errorf("an error of no known kind: %v", err)
 			}
 		}
-		restart(t, newParser, p).(parser.Ender).End(emit)
+		end(restart(t, newParser, p), emit)
 		if p.Restore(stream) == nil {
-			p.(parser.Ender).End(func(*usage.Event) {})
+			end(p, func(*usage.Event) {})
 		}
 	})
 }
 
-func checkEvent(t *testing.T, e *usage.Event) {
+func checkEvent(t *testing.T, e *usage.Event, live bool) {
 	s, r := e.Session, e.Request
-	if !s.Streamed || r.Tokens != r.Tokens.Clamp() || e.Kind == usage.KindRequest && r.Tokens.Total() == 0 || e.Turn.Duration < 0 || e.ToolCall.Duration < 0 {
+	if s.Streamed != live || r.Tokens != r.Tokens.Clamp() || e.Kind == usage.KindRequest && r.Tokens.Total() == 0 || e.Turn.Duration < 0 || e.ToolCall.Duration < 0 {
 		t.Errorf("an unsound event: %+v", e)
 	}
 	for _, text := range []string{s.Agent, s.ID, s.Root, s.Parent, s.Project, s.Originator, s.Version, r.Model, r.Tier, r.Effort, e.Turn.Error, e.ToolCall.Server, e.RateLimit.Limit, e.RateLimit.Plan} {

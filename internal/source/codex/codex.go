@@ -2,10 +2,8 @@
 package codex
 
 import (
-	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/label"
@@ -61,10 +59,7 @@ func folder(dir string, formats []source.Format) *source.Folder {
 
 // isHome tells a Codex home, which has other JSONL files too, from a mere folder of logs.
 func isHome(dir string) bool {
-	return slices.ContainsFunc([]string{activeDir, archivedDir, "config.toml", "auth.json"}, func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	})
+	return source.HasAny(dir, activeDir, archivedDir, "config.toml", "auth.json")
 }
 
 // logName is the same for a rollout that is archived or compressed.

@@ -1,0 +1,34 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// XDG returns the base folder that a variable names, else its default below the user's home.
+func XDG(getenv func(string) string, variable, userHome, otherwise string) string {
+	if dir := getenv(variable); dir != "" {
+		return dir
+	}
+	return filepath.Join(userHome, filepath.FromSlash(otherwise))
+}
+
+// Subfolders returns root/NAME/suffix, relative to dir, for each folder in dir/root.
+func Subfolders(dir, root, suffix string) (folders []string, err error) {
+	entries, err := os.ReadDir(filepath.Join(dir, root))
+	for _, entry := range entries {
+		if folder := filepath.Join(root, entry.Name()); entry.IsDir() || !entry.Type().IsRegular() && isDir(filepath.Join(dir, folder)) {
+			folders = append(folders, filepath.Join(folder, suffix))
+		}
+	}
+	return folders, err
+}
+
+// HasAny reports whether a folder has an entry with one of the names.
+func HasAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
+}

@@ -1,0 +1,105 @@
+// Package opencode is the source of OpenCode's SQLite databases.
+package opencode
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/opencode"
+)
+
+// revision is raised when a read would find more in a database that it has read.
+const revision = 1
+
+// Agent is OpenCode's entry in the registry.
+func Agent() source.Agent {
+	return source.Agent{
+		Name: "opencode", Homes: homes,
+		Open: func(dir string, _ []source.Format) source.Source { return home(dir) },
+		Formats: []source.Format{{Name: "opencode-stream", Revision: 1, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
+			return opencode.NewStream(in.Content)
+		}}},
+	}
+}
+
+func homes(getenv func(string) string, userHome string) []string {
+	dir := filepath.Join(source.XDG(getenv, "XDG_DATA_HOME", userHome, ".local/share"), "opencode")
+	switch database := getenv("OPENCODE_DB"); {
+	case database == "", database == ":memory:":
+		return []string{dir}
+	case filepath.IsAbs(database):
+		return []string{database}
+	default:
+		return []string{filepath.Join(dir, database)}
+	}
+}
+
+// home is OpenCode's data folder, which has a database for each release channel, or one database.
+type home string
+
+var errBeforeDatabase = errors.New("OpenCode before 1.2 keeps messages in JSON files, which are not read; a newer release moves them into its database")
+
+func (h home) List() (listing source.Listing) {
+	add := func(path string) {
+		log := source.Log{Name: filepath.Base(path), Path: path}
+		var err error
+		if log.Stamp, err = h.Stamp(log); err == nil {
+			listing.Logs = append(listing.Logs, log)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			listing.Problems = append(listing.Problems, source.Problem{Path: path, Err: err})
+		}
+	}
+	dir := string(h)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		add(dir)
+		return listing
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		listing.Problems = append(listing.Problems, source.Problem{Path: dir, Err: err})
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, "opencode") && strings.HasSuffix(name, ".db") {
+			add(filepath.Join(dir, name))
+		}
+	}
+	if old := filepath.Join(dir, "storage"); len(listing.Logs) == 0 && source.HasAny(old, "message") {
+		listing.Problems = append(listing.Problems, source.Problem{Path: old, Err: errBeforeDatabase})
+	}
+	return listing
+}
+
+func (h home) ListNew(time.Time) source.Listing { return h.List() }
+
+// Stamp covers the write-ahead log, which is where a commit goes.
+func (home) Stamp(log source.Log) (source.Stamp, error) {
+	stamp, err := source.StampOf(log.Path, revision)
+	if err != nil {
+		return stamp, err
+	}
+	if wal, err := source.StampOf(walOf(log.Path), revision); err == nil {
+		stamp.Size += wal.Size
+		stamp.ModTime = max(stamp.ModTime, wal.ModTime)
+	}
+	// The log is overwritten in place, and two commits can fall into one tick of the file system's
+	// clock. So a stamp that is this young differs from its later self, which asks for one more read.
+	const tick = 50 * time.Millisecond
+	if time.Since(time.Unix(0, stamp.ModTime)).Abs() < tick {
+		stamp.Inode++
+	}
+	return stamp, nil
+}
+
+// walOf follows a link, as SQLite does.
+func walOf(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return path + "-wal"
+}

@@ -1,0 +1,135 @@
+package opencode
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/codex-exporter/codex-exporter/internal/source"
+)
+
+const (
+	// batchRows bounds the work that a checkpoint can spoil.
+	batchRows = 500
+	// recentRows is how far back changed rows are looked for. time_updated has no index.
+	recentRows = 1000
+	// maxOpen bounds the rows that are remembered as unfinished; a killed OpenCode leaves one for good.
+	maxOpen = 256
+	// maxSpoiled is how many snapshots in a row may be spoiled before a read gives up.
+	maxSpoiled = 8
+)
+
+var errBusy = errors.New("the database changed under every attempt to read it")
+
+// cursor is a place in the table `message`.
+type cursor struct {
+	Revision int `json:"revision"`
+	// Row is the last rowid that was read, and ID that row's id. SQLite gives rowids out
+	// again after deletions, so if the two no longer agree the table is read from its start.
+	Row int64  `json:"row"`
+	ID  string `json:"id"`
+	// Updated is the latest time_updated as of the last look at the old rows.
+	Updated int64 `json:"updated"`
+	// Open has the rowids of the answers that had not ended.
+	Open []int64 `json:"open,omitempty"`
+}
+
+// reading is one read of one database, over as many snapshots as it takes.
+type reading struct {
+	at   cursor
+	sink source.Sink
+	// revisited is set once the rows before the cursor have been looked at.
+	revisited bool
+	spoiled   int
+}
+
+var errSpoiled = errors.New("the snapshot is spoiled")
+
+func (home) Read(ctx context.Context, log source.Log, saved []byte, sink source.Sink) error {
+	r := reading{sink: sink, at: cursor{Revision: revision}}
+	if saved != nil && (json.Unmarshal(saved, &r.at) != nil || r.at.Revision != revision) {
+		r.restart()
+	}
+	for ; r.spoiled < maxSpoiled; r.spoiled++ {
+		if err := r.attempt(ctx, log.Path); !errors.Is(err, errSpoiled) {
+			return err
+		}
+	}
+	return errBusy
+}
+
+func (r *reading) restart() {
+	r.at = cursor{Revision: revision}
+	r.sink.Restart()
+}
+
+func (r *reading) attempt(ctx context.Context, path string) error {
+	db, err := openSnapshot(path)
+	if err != nil {
+		return err
+	}
+	defer db.close()
+	if err = r.read(ctx, db); err != nil && !db.intact() {
+		return errSpoiled
+	}
+	return err
+}
+
+func (r *reading) read(ctx context.Context, db *snapshot) error {
+	schema, err := db.schema(ctx)
+	if err != nil {
+		return err
+	}
+	if !schema.readable {
+		return errors.Join(r.send(db, &batch{}), schema.problem)
+	}
+	if err := r.check(ctx, db); err != nil {
+		return err
+	}
+	table := messages{db: db, hasParts: schema.hasParts, sessions: map[string]*session{}}
+	for more := true; more; {
+		b, err := table.next(ctx, &r.at, !r.revisited)
+		if err == nil {
+			err = r.send(db, b)
+		}
+		if err != nil {
+			return err
+		}
+		more = b.full
+	}
+	return schema.problem
+}
+
+// check starts over if the table is not the one that was read.
+func (r *reading) check(ctx context.Context, db *snapshot) error {
+	if r.at.Row == 0 {
+		return nil
+	}
+	ids, err := db.texts(ctx, `SELECT ifnull(id, '') FROM message WHERE rowid = ?`, r.at.Row)
+	switch {
+	case err != nil, slices.Contains(ids, r.at.ID):
+		return err
+	case !db.intact():
+		return errSpoiled
+	}
+	r.restart()
+	return nil
+}
+
+func (r *reading) send(db *snapshot, b *batch) error {
+	if !db.intact() {
+		return errSpoiled
+	}
+	for i := range b.events {
+		r.sink.Event(&b.events[i])
+	}
+	for _, s := range b.skips {
+		r.sink.Skip(s.row, s.cause)
+	}
+	if b.end != nil {
+		r.at, r.revisited, r.spoiled = *b.end, true, 0
+	}
+	encoded, _ := json.Marshal(&r.at) // Numbers and strings cannot fail.
+	return r.sink.Commit(encoded, b.bytes)
+}

@@ -1,0 +1,95 @@
+package opencode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/codex-exporter/codex-exporter/internal/source"
+)
+
+// schemaError says that a database holds usage in a form that is not known.
+type schemaError string
+
+func (e schemaError) Error() string {
+	return "unknown OpenCode schema: " + string(e) + "; releases 1.2 to 1.19 are known"
+}
+
+// Is says that reading again is of no use until the file changes.
+func (schemaError) Is(target error) bool { return target == source.ErrDamaged }
+
+// schema is what a database has of the tables that are read.
+type schema struct {
+	readable, hasParts bool
+	// problem is set if there is usage that cannot be read.
+	problem error
+}
+
+func (s *snapshot) schema(ctx context.Context) (found schema, err error) {
+	tables, err := s.texts(ctx, `SELECT name FROM sqlite_master WHERE type = 'table'`)
+	if err != nil || len(tables) == 0 {
+		return found, err
+	}
+	lacks := func(table string, columns ...string) error {
+		if !slices.Contains(tables, table) {
+			return schemaError("there is no table " + table)
+		}
+		has, queryErr := s.texts(ctx, `SELECT name FROM pragma_table_info(?)`, table)
+		err = errors.Join(err, queryErr)
+		for _, column := range columns {
+			if !slices.Contains(has, column) {
+				return schemaError("table " + table + " has no column " + column)
+			}
+		}
+		return nil
+	}
+	if found.problem = lacks("message", "id", "session_id", "time_created", "time_updated", "data"); found.problem == nil {
+		found.problem = lacks("session", "id", "parent_id", "directory", "version", "time_created")
+	}
+	found.readable, found.hasParts = found.problem == nil, lacks("part", "id", "message_id", "data") == nil
+	// OpenCode 2 leaves the old tables as they were, so they would go on looking right.
+	if lacks("session_message", "type") == nil {
+		answers, queryErr := s.texts(ctx, `SELECT type FROM session_message WHERE type = 'assistant' LIMIT 1`)
+		if err = errors.Join(err, queryErr); len(answers) > 0 {
+			found.problem = schemaError("the messages in table session_message are not counted")
+		}
+	}
+	return found, err
+}
+
+func (s *snapshot) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
+	err = s.each(ctx, query, args, func(scan scanRow) error {
+		texts = append(texts, "")
+		return scan(&texts[len(texts)-1])
+	})
+	return texts, err
+}
+
+type scanRow func(into ...any) error
+
+func (s *snapshot) each(ctx context.Context, query string, args []any, row func(scanRow) error) error {
+	rows, err := s.QueryContext(ctx, query, args...)
+	if err != nil {
+		return damage(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows.Scan); err != nil {
+			return err
+		}
+	}
+	return damage(rows.Err())
+}
+
+func damage(err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		if code := e.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
+			return fmt.Errorf("%w: %w", source.ErrDamaged, err)
+		}
+	}
+	return err
+}

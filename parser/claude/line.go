@@ -1,0 +1,136 @@
+package claude
+
+import (
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+)
+
+// line is what the rules need of one record of a log.
+type line struct {
+	kind, subkind, uuid, stamp []byte
+	origin
+	effort, errorCode       []byte
+	isMeta, isError, forked bool
+	hasMessage, isModelCall bool
+	// asked is the model to which a model_call went.
+	asked, requestID []byte
+	message
+}
+
+// origin is what each message says about its session.
+type origin struct {
+	session, agent, dir, entrypoint, version []byte
+	sidechain                                bool
+}
+
+// read stops as soon as the rest of the record is of no use, so it succeeds on
+// the head of a record exactly if that is enough. Most bytes of a log are in
+// attachments, copies of requests and second copies of tool results.
+func (l *line) read(s *jsonscan.Scanner, record []byte, wantsTime bool) error {
+	l.message.reset()
+	*l = line{message: l.message}
+	s.Reset(record)
+	for key := range s.Object {
+		switch string(key) {
+		case "type":
+			if l.kind = s.Text(); !wantsTime && !l.matters() {
+				return s.Err()
+			}
+		case "timestamp":
+			if l.stamp = s.Text(); l.kind != nil && !l.matters() {
+				return s.Err()
+			}
+		case "attachment":
+			if !l.readAttachment(s) {
+				return s.Err()
+			}
+		case "toolUseResult":
+			if string(l.kind) == "user" && len(l.results) > 0 && l.stamp != nil {
+				return s.Err()
+			}
+		case "message":
+			l.hasMessage = true
+			l.message.read(s)
+		default:
+			l.readDetail(s, key)
+		}
+	}
+	return s.End()
+}
+
+func (l *line) matters() bool {
+	switch string(l.kind) {
+	case "assistant", "user", "system", "attachment":
+		return true
+	}
+	return false
+}
+
+func (l *line) readDetail(s *jsonscan.Scanner, key []byte) {
+	switch string(key) {
+	case "subtype":
+		l.subkind = s.Text()
+	case "uuid":
+		l.uuid = s.Text()
+	case "sessionId":
+		l.session = s.Text()
+	case "agentId":
+		l.agent = s.Text()
+	case "isSidechain":
+		l.sidechain = s.Bool()
+	case "cwd":
+		l.dir = s.Text()
+	case "entrypoint":
+		l.entrypoint = s.Text()
+	case "version":
+		l.version = s.Text()
+	case "effort":
+		l.effort = s.Text()
+	case "error":
+		l.errorCode = s.Text()
+	case "isMeta", "isCompactSummary":
+		l.isMeta = s.Bool() || l.isMeta
+	case "isApiErrorMessage":
+		l.isError = s.Bool()
+	case "forkedFrom":
+		l.forked = !s.Null()
+	}
+}
+
+// readAttachment reports whether the attachment can be the record of a model call.
+func (l *line) readAttachment(s *jsonscan.Scanner) bool {
+	for key := range s.IfObject {
+		switch string(key) {
+		case "type":
+			if l.isModelCall = string(s.Text()) == "model_call"; !l.isModelCall {
+				return false
+			}
+		case "sent":
+			l.readSent(s)
+		case "came":
+			for key := range s.IfObject {
+				switch string(key) {
+				case "requestId":
+					l.requestID = s.Text()
+				case "usage":
+					l.bill.read(s)
+				}
+			}
+		}
+	}
+	return true
+}
+
+func (l *line) readSent(s *jsonscan.Scanner) {
+	for key := range s.IfObject {
+		switch string(key) {
+		case "model":
+			l.asked = s.Text()
+		case "output_config":
+			for key := range s.IfObject {
+				if string(key) == "effort" {
+					l.effort = s.Text()
+				}
+			}
+		}
+	}
+}

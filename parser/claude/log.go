@@ -1,0 +1,176 @@
+// Package claude parses what Claude Code writes: its session logs, and the
+// output of `claude -p --output-format stream-json`. docs/agents.md has the rules.
+package claude
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+const agent = "claude"
+
+// logParser reads the log of a session, of a subagent, or of a session's compactions.
+type logParser struct {
+	logState
+	// name stands in for a session id that the log does not give.
+	name string
+
+	// These belong to the record being parsed.
+	scan jsonscan.Scanner
+	line line
+	at   time.Time
+	output
+}
+
+// logState is all that the parser remembers. It is saved as JSON in cursors.
+type logState struct {
+	Session *usage.Session `json:"session,omitzero"`
+	// Origin is the hash of the ids for which Session was made.
+	Origin uint64 `json:"origin,omitzero"`
+	// Began is the first time in the file. PastCopies is set by the first message that is not older.
+	Began      time.Time `json:"began,omitzero"`
+	PastCopies bool      `json:"past_copies,omitzero"`
+	Model      string    `json:"model,omitzero"`
+	Effort     string    `json:"effort,omitzero"`
+	Response   response  `json:"response,omitzero"`
+	Turn       turn      `json:"turn,omitzero"`
+	Calls      openCalls `json:"calls,omitzero"`
+}
+
+// output saves allocating an event for each one that is emitted.
+type output struct {
+	emit  parser.Emit
+	event usage.Event
+}
+
+func (o *output) next(kind usage.Kind, key uint64, at time.Time, session *usage.Session) *usage.Event {
+	o.event = usage.Event{Kind: kind, Time: at, Key: key, Scope: usage.Global, Session: session}
+	return &o.event
+}
+
+// NewLog returns a parser for the session log with the given file name.
+func NewLog(name string) parser.Parser {
+	id := label.FirstUUID(name)
+	if id == "" {
+		id, _, _ = strings.Cut(path.Base(strings.ReplaceAll(name, `\`, "/")), ".")
+	}
+	return &logParser{name: label.Clean(id)}
+}
+
+// DetectLog reports whether a record, or its head, is one of a session log.
+func DetectLog(record []byte) bool {
+	var (
+		s                   jsonscan.Scanner
+		hasType, hasSession bool
+	)
+	s.Reset(record)
+	for key := range s.Object {
+		switch string(key) {
+		case "parentUuid", "isSidechain", "leafUuid":
+			return true
+		case "type":
+			hasType = true
+		case "sessionId":
+			hasSession = true
+		}
+	}
+	return hasType && hasSession
+}
+
+func (p *logParser) NeedsAll(head []byte) bool {
+	return p.line.read(&p.scan, head, p.Began.IsZero()) != nil
+}
+
+func (p *logParser) Parse(record []byte, emit parser.Emit) error {
+	l := &p.line
+	if err := l.read(&p.scan, record, p.Began.IsZero()); err != nil {
+		return err
+	}
+	p.emit, p.at = emit, wire.Time(l.stamp)
+	if p.Began.IsZero() {
+		p.Began = p.at
+	}
+	if !l.hasMessage && !l.isModelCall && l.subkind == nil || l.kind != nil && !l.matters() || p.isCopy() {
+		return nil
+	}
+	p.identify()
+	switch {
+	case l.isModelCall:
+		p.modelCall()
+	case string(l.kind) == "user":
+		p.user()
+	case string(l.kind) == "system":
+		p.system()
+	case l.hasMessage:
+		p.assistant()
+	}
+	if p.at.IsZero() && len(l.stamp) > 0 && l.tokens.Total() > 0 {
+		return fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the file", parser.ErrMalformed)
+	}
+	return nil
+}
+
+// isCopy reports whether a fork took the line over from another session.
+// /branch marks its copies; those of --fork-session show only by their age.
+func (p *logParser) isCopy() bool {
+	if p.line.forked {
+		return true
+	}
+	if !p.PastCopies && !p.at.IsZero() {
+		p.PastCopies = !p.at.Before(p.Began)
+		return !p.PastCopies
+	}
+	return false
+}
+
+// identify follows the line's ids, since old releases put several sessions into one file.
+// The project stays that of the first line: cwd follows the shell into subfolders.
+func (p *logParser) identify() {
+	o := &p.line.origin
+	if p.Session != nil && len(o.session) == 0 {
+		return
+	}
+	// Compaction is the session's own work, though it is filed like a subagent's.
+	delegated := o.sidechain && string(o.agent) != "model-calls"
+	hash := usage.NewKey("", o.session)
+	if delegated {
+		hash ^= usage.NewKey("agent", o.agent)
+	}
+	if p.Session != nil && hash == p.Origin {
+		return
+	}
+	session := &usage.Session{
+		Agent: agent, ID: p.name, Role: usage.RoleMain, Project: label.Project("", string(o.dir)),
+		Originator: label.Clean(o.entrypoint), Version: label.Clean(o.version),
+	}
+	label.Set(&session.ID, o.session)
+	if delegated {
+		root := session.ID
+		session.Role, session.Root, session.Parent, session.StreamedAs = usage.RoleSubagent, root, root, root
+		session.ID = label.Clean("agent-" + string(o.agent))
+		if len(o.agent) == 0 {
+			session.ID = label.Clean("sidechain-" + root)
+		}
+	}
+	p.settle()
+	p.Session, p.Origin = session, hash
+	p.emit(p.next(usage.KindSession, 0, p.at, session))
+}
+
+func (p *logParser) State() []byte {
+	state, _ := json.Marshal(&p.logState) // Times are kept within the years that JSON can hold.
+	return state
+}
+
+func (p *logParser) Restore(state []byte) error {
+	return wire.Restore("claude log", state, &p.logState, func(s *logState) bool { return s.Session != nil || s.Turn.Key == 0 && !s.Response.Request.Partial })
+}

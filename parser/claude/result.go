@@ -1,0 +1,198 @@
+package claude
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// outcome is the part of a stream's record that only a result has.
+type outcome struct {
+	// total runs on from earlier results. since does not, and is nil in older releases.
+	total, since    byModel
+	main            bill
+	failed          bool
+	reason, answer  []byte
+	took, firstText time.Duration
+}
+
+type byModel map[string]usage.Tokens
+
+// sums is what it takes to read the next result.
+type sums struct {
+	// Total is that of the last result.
+	Total byModel `json:"total,omitzero"`
+	// Seen sums the messages since then, whose output counts are only the opening ones.
+	Seen     byModel `json:"seen,omitzero"`
+	Messages int     `json:"messages,omitzero"`
+	// Recent has the hashes of the newest messages' ids: each comes once for every block.
+	Recent []uint64 `json:"recent,omitzero"`
+}
+
+const maxRecent = 64
+
+func (o *outcome) read(s *jsonscan.Scanner, key []byte) {
+	switch string(key) {
+	case "modelUsage":
+		o.total = readByModel(s)
+	case "model_usage_since_last_result":
+		o.since = readByModel(s)
+	case "usage":
+		o.main.read(s)
+	case "is_error":
+		o.failed = s.Bool()
+	case "terminal_reason":
+		o.reason = s.Text()
+	case "result":
+		o.answer = s.Text()
+	case "duration_ms":
+		o.took = wire.ScanMilliseconds(s)
+	case "ttft_ms":
+		o.firstText = wire.ScanMilliseconds(s)
+	}
+}
+
+func readByModel(s *jsonscan.Scanner) byModel {
+	if s.Null() {
+		return nil
+	}
+	sums := byModel{}
+	for name := range s.Fields {
+		var t usage.Tokens
+		for key := range s.Fields {
+			readCount(s, key, &t)
+		}
+		model := label.Clean(modelName(name))
+		sums[model] = sums[model].Add(normal(t))
+	}
+	return sums
+}
+
+// modelName drops the "[1m]" with which Claude Code asks for a long context. Logs do not have it.
+func modelName(name []byte) []byte {
+	name, _, _ = bytes.Cut(name, []byte("["))
+	return name
+}
+
+func (b byModel) input() (sum int64) {
+	for _, t := range b {
+		sum += t.Input
+	}
+	return sum
+}
+
+func (s *sums) see(m *message) {
+	id := usage.NewKey("", m.id, m.tokens.Input)
+	if slices.Contains(s.Recent, id) {
+		return
+	}
+	s.Recent = append(s.Recent[max(len(s.Recent)-maxRecent+1, 0):], id)
+	if s.Seen == nil {
+		s.Seen = byModel{}
+	}
+	model := label.Clean(m.model)
+	s.Seen[model] = s.Seen[model].Add(m.tokens)
+	s.Messages++
+}
+
+// growth is for releases that give only a total, which starts at zero in each process.
+func (s *sums) growth(total byModel) byModel {
+	grown := maps.Clone(total)
+	for model, before := range s.Total {
+		now := total[model]
+		if before.Beyond(now) != (usage.Tokens{}) || now.UncachedInput() < before.UncachedInput() {
+			return total
+		}
+		grown[model] = now.Beyond(before)
+	}
+	// A new process can outgrow the last. Then the messages explain its total, not just the growth.
+	if total.input()-s.Seen.input() < s.Total.input()/2 {
+		return total
+	}
+	return grown
+}
+
+func (p *streamParser) result(at time.Time) {
+	r := &p.record
+	aborted := bytes.HasPrefix(r.reason, []byte("aborted"))
+	spent := r.since
+	switch {
+	case spent != nil:
+	case r.total != nil:
+		spent = p.growth(r.total)
+	default:
+		spent = byModel{p.Model: r.main.tokens}
+	}
+	for _, model := range slices.Sorted(maps.Keys(spent)) {
+		tokens, seen := spent[model], p.Seen[model]
+		if aborted && p.Messages == 1 && tokens.Input == seen.Input && r.main.tokens.Total() == 0 {
+			// For a response that it cut off, Claude Code puts in a guess. The API sent only the opening count.
+			tokens.Output = seen.Output
+		}
+		// Older releases do not split the total's cache writes by lifetime.
+		tokens.CacheWriteLong = max(tokens.CacheWriteLong, seen.CacheWriteLong)
+		if tokens.Total() == 0 {
+			continue
+		}
+		e := p.next(usage.KindRequest, usage.NewKey("claude result "+model, r.uuid), at, p.Session)
+		e.Request = usage.Request{Model: model, Tokens: tokens.Clamp(), Aggregate: true}
+		if model == p.Model {
+			e.Request.Tier = r.main.tier
+		}
+		p.emit(e)
+	}
+	p.endTurn(at, aborted)
+	p.sums = sums{Total: r.total, Recent: p.Recent}
+}
+
+func (p *streamParser) endTurn(at time.Time, aborted bool) {
+	r := &p.record
+	turn := usage.Turn{Model: p.Model, Status: usage.Completed, Duration: r.took, FirstToken: r.firstText}
+	switch {
+	case aborted:
+		turn.Status = usage.Interrupted
+		p.narrator.Flush(false, p.say)
+	case r.failed || bytes.HasPrefix(r.subkind, []byte("error")):
+		turn.Status, turn.Error = usage.Failed, label.Code(r.subkind)
+		if turn.Error == "success" {
+			turn.Error = label.Code(r.reason)
+		}
+		p.narrator.Fail(string(r.answer), p.say)
+	case len(r.answer) == 0 && r.main.tokens.Total() == 0:
+		return // A local command, such as /compact.
+	default:
+		p.narrator.Flush(true, p.say)
+	}
+	e := p.next(usage.KindTurn, usage.NewKey("claude stream turn", r.uuid), at, p.Session)
+	e.Turn = turn
+	p.emit(e)
+}
+
+// End implements parser.Ender. A process that is killed gives no result, so
+// its messages stand in: they have the whole input, but little of the output.
+func (p *streamParser) End(emit parser.Emit) {
+	p.emit = emit
+	p.narrator.Flush(false, p.say)
+	if len(p.Seen) == 0 || len(p.Recent) == 0 {
+		return
+	}
+	last := int64(p.Recent[len(p.Recent)-1])
+	for _, model := range slices.Sorted(maps.Keys(p.Seen)) {
+		if tokens := p.Seen[model].Clamp(); tokens.Total() > 0 {
+			e := p.next(usage.KindRequest, usage.NewKey("claude unfinished", model, last), time.Time{}, p.Session)
+			e.Request = usage.Request{Model: model, Tokens: tokens, Aggregate: true}
+			emit(e)
+		}
+	}
+	e := p.next(usage.KindTurn, usage.NewKey("claude unfinished turn", "", last), time.Time{}, p.Session)
+	e.Turn = usage.Turn{Model: p.Model, Status: usage.Interrupted}
+	emit(e)
+	p.Seen, p.Messages = nil, 0
+}

@@ -1,0 +1,156 @@
+// Package gemini parses what Gemini CLI writes: its chat logs, as JSONL or as
+// one JSON document, and the output of `gemini --output-format stream-json`.
+// docs/agents.md has the rules.
+package gemini
+
+import (
+	"encoding/json"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+const agent = "gemini"
+
+type logParser struct {
+	logState
+	// folder is the name of the log's folder, which for a subagent is its parent's id.
+	folder string
+	scan   jsonscan.Scanner
+}
+
+// logState is all that the parser remembers. It is saved as JSON in cursors.
+type logState struct {
+	Session *usage.Session `json:"session"`
+	Began   time.Time      `json:"began,omitzero"`
+}
+
+// logRecord is a header, a message, an operation, or a document: a header with all its messages.
+type logRecord struct {
+	session, kind []byte
+	began         time.Time
+	messages      []message
+}
+
+// NewLog returns a parser for the chat log at a path. The log does not name its project.
+func NewLog(name, project string) parser.Parser {
+	name = strings.ReplaceAll(name, `\`, "/")
+	id, _, _ := strings.Cut(path.Base(name), ".")
+	return &logParser{folder: path.Base(path.Dir(name)), logState: logState{
+		Session: &usage.Session{Agent: agent, ID: label.Clean(id), Role: usage.RoleMain, Project: label.Clean(project)},
+	}}
+}
+
+// DetectLog reports whether a record, or its head, is one of a chat log.
+func DetectLog(record []byte) bool {
+	var s jsonscan.Scanner
+	s.Reset(record)
+	for key := range s.Object {
+		switch string(key) {
+		case "projectHash", "$set", "$patch":
+			return true
+		case "type":
+			return string(s.Text()) == "gemini"
+		}
+	}
+	return false
+}
+
+func (p *logParser) NeedsAll(head []byte) bool {
+	_, err := p.read(head)
+	return err != nil
+}
+
+// read stops early at what cannot hold usage. That includes removals: what they drop was paid for.
+func (p *logParser) read(record []byte) (r logRecord, err error) {
+	var (
+		s   = &p.scan
+		own message
+	)
+	s.Reset(record)
+	for key := range s.Object {
+		switch string(key) {
+		case "sessionId":
+			r.session = s.Text()
+		case "kind":
+			r.kind = s.Text()
+		case "startTime":
+			r.began = wire.Time(s.Text())
+		case "messages":
+			r.readMessages(s)
+		case "$set":
+			for key := range s.IfObject {
+				if string(key) == "messages" {
+					r.readMessages(s)
+				}
+			}
+		case "$patch", "$rewindTo":
+			return r, s.Err()
+		default:
+			if own.read(s, key); own.kind != nil && !own.isAnswer() {
+				return r, s.Err()
+			}
+		}
+	}
+	if own.isAnswer() {
+		r.messages = append(r.messages, own)
+	}
+	return r, s.End()
+}
+
+func (r *logRecord) readMessages(s *jsonscan.Scanner) {
+	for range s.Items {
+		var m message
+		for key := range s.IfObject {
+			m.read(s, key)
+		}
+		if m.isAnswer() {
+			r.messages = append(r.messages, m)
+		}
+	}
+}
+
+func (p *logParser) Parse(record []byte, emit parser.Emit) error {
+	r, err := p.read(record)
+	if err != nil {
+		return err
+	}
+	if len(r.session) > 0 {
+		p.header(&r)
+		emit(&usage.Event{Kind: usage.KindSession, Time: p.Began, Session: p.Session})
+	}
+	for i := range r.messages {
+		m := &r.messages[i]
+		// --session-file copies another session's messages with their times.
+		if m.at.IsZero() || !m.at.Before(p.Began) {
+			m.report(p.Session, emit)
+		}
+	}
+	return nil
+}
+
+func (p *logParser) header(r *logRecord) {
+	session := usage.Session{Agent: agent, ID: label.Clean(r.session), Role: usage.RoleMain, Project: p.Session.Project}
+	if string(r.kind) == "subagent" {
+		session.Role = usage.RoleSubagent
+		if label.IsUUID(p.folder) {
+			session.Parent, session.StreamedAs = p.folder, p.folder
+		}
+	}
+	p.Session, p.Began = &session, r.began
+}
+
+func (p *logParser) State() []byte {
+	state, _ := json.Marshal(&p.logState) // Times are kept within the years that JSON can hold.
+	return state
+}
+
+func (p *logParser) Restore(state []byte) error {
+	return wire.Restore("gemini log", state, &p.logState, func(s *logState) bool { return s.Session != nil })
+}
