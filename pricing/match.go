@@ -9,16 +9,19 @@ const maxName = 256
 // its provider prefixes, dropping as little as it can. Nothing is remembered,
 // so unknown names take no memory.
 func (t *Table) find(name string) *Model {
-	if m, ok := t.exact[name]; ok || len(name) > maxName {
-		return m
+	if m, ok := t.exact[name]; ok {
+		return m()
+	}
+	if len(name) > maxName {
+		return nil
 	}
 	var room [maxName]byte
 	for rest, more := appendFolded(room[:0], name), true; more; _, rest, more = bytes.Cut(rest, []byte("/")) {
 		if m, ok := t.folded[string(rest)]; ok {
-			return m
+			return m()
 		}
 		if m, ok := t.folded[string(withoutDate(rest))]; ok {
-			return m
+			return m()
 		}
 	}
 	return nil

@@ -1,6 +1,9 @@
 # The built-in API list prices, in US dollars per million tokens.
 # docs/prices.md describes the format and the sources that the rows name.
 #
+# Each entry is parsed by itself, when it is first needed. So it may use no anchor,
+# and an alias is an entry of its own, with priced_as.
+#
 # A tier marked "estimate" has published input and output rates; its missing cache
 # rates keep the proportion to the input rate that they have in the standard tier.
 date: 2026-12-25
@@ -237,8 +240,9 @@ models:
             long_context: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, output_cost_per_mtoken: 0.9}}
           batch: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.6,
             long_context: {input_cost_per_mtoken: 0.2, cached_input_cost_per_mtoken: 0.02, cache_write_cost_per_mtoken: 0.25, output_cost_per_mtoken: 0.9}}
+  gpt-5.6:
+    priced_as: gpt-5.6-sol
   gpt-5.6-sol:
-    aliases: [gpt-5.6]
     periods:
       - source: genai-prices
         input_cost_per_mtoken: 5
@@ -551,8 +555,9 @@ models:
     output_cost_per_mtoken: 40
     tiers:
       priority: {input_cost_per_mtoken: 16, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 20, cache_write_long_cost_per_mtoken: 32, output_cost_per_mtoken: 80, estimate: true}
+  claude-opus-4:
+    priced_as: claude-opus-4-0
   claude-opus-4-0:
-    aliases: [claude-opus-4]
     source: genai-prices
     input_cost_per_mtoken: 15
     cached_input_cost_per_mtoken: 1.5
@@ -639,8 +644,9 @@ models:
     cache_write_cost_per_mtoken: 5
     cache_write_long_cost_per_mtoken: 8
     output_cost_per_mtoken: 20
+  claude-sonnet-4:
+    priced_as: claude-sonnet-4-0
   claude-sonnet-4-0:
-    aliases: [claude-sonnet-4]
     source: genai-prices
     input_cost_per_mtoken: 3
     cached_input_cost_per_mtoken: 0.3

@@ -3,7 +3,6 @@
 package pricing
 
 import (
-	_ "embed" // for the built-in table
 	"fmt"
 	"maps"
 	"slices"
@@ -13,9 +12,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
 )
 
-//go:embed prices.yaml
-var builtIn string
-
 // maxAliasChain is how many names may lie between a logged one and its rates.
 const maxAliasChain = 8
 
@@ -23,9 +19,12 @@ const maxAliasChain = 8
 type Table struct {
 	date        time.Time
 	multipliers map[string]int64 // by tier, in billionths
-	exact       map[string]*Model
-	folded      map[string]*Model // by name in lower case
+	exact       map[string]lazyModel
+	folded      map[string]lazyModel // by name in lower case
 }
+
+// lazyModel returns the same entry at each call.
+type lazyModel func() *Model
 
 // Query describes a request.
 type Query struct {
@@ -38,23 +37,7 @@ type Query struct {
 }
 
 func newTable() *Table {
-	return &Table{multipliers: map[string]int64{}, exact: map[string]*Model{}, folded: map[string]*Model{}}
-}
-
-// Default returns the built-in table. Each call parses it anew.
-func Default() *Table {
-	t := newTable()
-	root, err := yamlfile.Parse("prices.yaml", []byte(builtIn))
-	if err == nil {
-		err = t.lay(root)
-	}
-	if err != nil {
-		panic(fmt.Sprintf("pricing: the built-in table is broken: %v", err))
-	}
-	for _, m := range t.exact {
-		m.Place = ""
-	}
-	return t
+	return &Table{multipliers: map[string]int64{}, exact: map[string]lazyModel{}, folded: map[string]lazyModel{}}
 }
 
 // Load returns the built-in table with the file at path laid over it, model by
@@ -78,8 +61,8 @@ func Load(path string) (*Table, error) {
 // the built-in table's date and the overlay's.
 func (t *Table) Date() time.Time { return t.date }
 
-// Rates returns the rates for a request, or false if it is unpriced. It does
-// not allocate.
+// Rates returns the rates for a request, or false if it is unpriced. It
+// allocates only to read a built-in entry, the first time that one is needed.
 func (t *Table) Rates(q Query) (Rates, bool) {
 	name, estimate := q.Model, false
 	for range maxAliasChain + 1 {
@@ -117,7 +100,7 @@ func (t *Table) Model(name string) (Model, bool) {
 func (t *Table) Models() []Model {
 	models := make([]Model, 0, len(t.exact))
 	for _, m := range t.exact {
-		models = append(models, *m)
+		models = append(models, *m())
 	}
 	slices.SortFunc(models, func(a, b Model) int { return strings.Compare(a.Name, b.Name) })
 	return models
@@ -157,15 +140,17 @@ func (t *Table) lay(root yamlfile.Node) error {
 // replace puts m in place of the entry of its name. That entry's history, up
 // to m's first date, stays.
 func (t *Table) replace(m *Model) {
-	key := fold(m.Name)
-	if old, ok := t.folded[key]; ok {
+	if get, ok := t.folded[fold(m.Name)]; ok {
+		old := get()
 		delete(t.exact, old.Name)
 		first := m.Periods[0].From
 		history := slices.DeleteFunc(old.Periods, func(p Period) bool { return !p.From.Before(first) })
 		m.Periods = append(history, m.Periods...)
 	}
-	t.exact[m.Name], t.folded[key] = m, m
+	t.put(m.Name, func() *Model { return m })
 }
+
+func (t *Table) put(name string, m lazyModel) { t.exact[name], t.folded[fold(name)] = m, m }
 
 // checkAlias follows a name from one time until another, and fails unless it
 // always ends at a model of the table.

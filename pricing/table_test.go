@@ -7,6 +7,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
 )
 
 func at(s string) time.Time {
@@ -96,6 +101,20 @@ func TestRatesDoNotAllocate(t *testing.T) {
 		if n := testing.AllocsPerRun(10, func() { table.Rates(q) }); n != 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}
+	}
+}
+
+func TestBuiltInTableReadsTheSameWhole(t *testing.T) {
+	whole := newTable()
+	root, err := yamlfile.Parse("prices.yaml", []byte(builtIn))
+	if err == nil {
+		err = whole.lay(root)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(whole.Models(), Default().Models(), cmpopts.IgnoreFields(Model{}, "Place")); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -2,6 +2,7 @@ package human
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -46,4 +47,12 @@ func Printable(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// Some lists the first n names, and counts the rest.
+func Some(names []string, n int) string {
+	if len(names) <= n {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
 }

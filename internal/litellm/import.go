@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/human"
 	"github.com/codex-exporter/codex-exporter/internal/yamlfile"
 	"github.com/codex-exporter/codex-exporter/pricing"
 )
@@ -222,11 +223,8 @@ func (o *Overlay) Notes() []string {
 		{"left out, as they are priced zero, which often means unknown", o.Zero},
 		{"left out, as they have no token prices for text", o.NoPrice},
 	} {
-		const shown = 12
-		if names := slices.Sorted(slices.Values(group.names)); len(names) > shown {
-			notes = append(notes, fmt.Sprintf("%s: %s and %d more", group.what, strings.Join(names[:shown], ", "), len(names)-shown))
-		} else if len(names) > 0 {
-			notes = append(notes, group.what+": "+strings.Join(names, ", "))
+		if len(group.names) > 0 {
+			notes = append(notes, group.what+": "+human.Some(slices.Sorted(slices.Values(group.names)), 12))
 		}
 	}
 	for _, fault := range o.Faults {
