@@ -26,5 +26,5 @@ func Formats() []source.Format {
 	for _, agent := range All() {
 		formats = append(formats, agent.Formats...)
 	}
-	return append(formats, spool.Format())
+	return append(formats, acpFormat(), spool.Format())
 }

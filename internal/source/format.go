@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/codex-exporter/codex-exporter/parser"
 )
@@ -17,6 +18,8 @@ type Format struct {
 	// about each record until one format says yes, and may get just a head.
 	Detect func(record []byte) bool
 	New    func(Input) parser.Parser
+	// Duplex marks a protocol whose parser also wants the lines that a command is sent.
+	Duplex bool
 }
 
 // Input tells a new parser what it reads.
@@ -27,6 +30,20 @@ type Input struct {
 	Path string
 	// Content asks for events of usage.KindContent.
 	Content bool
+	// Command is the process whose output is being read as it runs, or nil.
+	Command *Command
+}
+
+// Command is what a stream may leave out, and its process can tell.
+type Command struct {
+	// Args begins with the program.
+	Args     []string
+	Dir      string
+	Getenv   func(string) string
+	UserHome string
+	Started  time.Time
+	// Earlier emits the events that were recorded from earlier commands.
+	Earlier func(parser.Emit)
 }
 
 // rewinder is a parser that can use its old state when its log is rewritten.
@@ -60,6 +77,19 @@ func (d *Detector) Format() string {
 		return ""
 	}
 	return d.format.Name
+}
+
+// Duplex reports whether the format is known, and is a Duplex one.
+func (d *Detector) Duplex() bool { return d.sure && d.format.Duplex }
+
+// Recognize looks at a line as Parse does, but does not read it.
+func (d *Detector) Recognize(line []byte) { d.detect(trim(line)) }
+
+// End tells the parser of a live stream that no line follows.
+func (d *Detector) End(emit parser.Emit) {
+	if ender, ok := d.parser.(parser.Ender); ok {
+		ender.End(emit)
+	}
 }
 
 // Parse reads one line, with or without its ending. Blank lines are no records.

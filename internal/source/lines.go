@@ -137,6 +137,9 @@ func (l *lineReading) run(ctx context.Context, r io.Reader, finished bool) error
 	if commitErr != nil {
 		return commitErr
 	}
+	if finished && err == nil {
+		l.parser.End(emit)
+	}
 	return errors.Join(err, l.commit())
 }
 

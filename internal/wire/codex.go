@@ -67,3 +67,10 @@ func TotalKey(domain, id string, t usage.Tokens, more ...int64) uint64 {
 func Fell(before, now usage.Tokens) bool {
 	return now.Input < before.Input || now.Output < before.Output
 }
+
+// Chain adds a record to a digest of a stream so far. It identifies what has no id.
+func Chain(digest uint64, record []byte) uint64 {
+	// Of a long record, a parser may be given only the head.
+	const head = 64 << 10
+	return usage.NewKey("", record[:min(len(record), head)], int64(digest)) //nolint:gosec // Only the bits matter.
+}

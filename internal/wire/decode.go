@@ -93,11 +93,13 @@ func (l Label) Update(value *string) {
 	}
 }
 
-// ID is a JSON-RPC id as it was written, or empty for none.
+// ID is a JSON-RPC id, be it a number or a string. It is empty for none.
 type ID string
 
 func (id *ID) UnmarshalJSON(text []byte) error {
-	if string(text) != "null" {
+	if text[0] == '"' {
+		*id = ID(label.Clean(PeekText(text)))
+	} else if string(text) != "null" {
 		*id = ID(label.Clean(text))
 	}
 	return nil

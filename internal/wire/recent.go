@@ -35,7 +35,10 @@ func (r *Recent[T]) Remove(entry *T) {
 	*r = slices.DeleteFunc(*r, func(e *T) bool { return e == entry })
 }
 
-// Sound reports whether no entry of a restored list is nil or broken.
+// Whole reports whether a restored list has no nil entry.
+func (r Recent[T]) Whole() bool { return !slices.Contains(r, nil) }
+
+// Sound reports whether a restored list is whole, and every entry is in order.
 func (r Recent[T]) Sound(ok func(*T) bool) bool {
-	return r.Find(func(e *T) bool { return e != nil && !ok(e) }) == nil && !slices.Contains(r, nil)
+	return r.Whole() && r.Find(func(e *T) bool { return !ok(e) }) == nil
 }

@@ -101,7 +101,7 @@ func (p *Parser) State() []byte {
 // Restore implements parser.Parser.
 func (p *Parser) Restore(saved []byte) error {
 	return wire.Restore("app-server", saved, &p.state, func(s *state) bool {
-		return s.Threads.Sound(func(t *thread) bool { return t.Session != nil }) && s.Samples.Sound(func(*sample) bool { return true })
+		return s.Threads.Sound(func(t *thread) bool { return t.Session != nil }) && s.Samples.Whole()
 	})
 }
 

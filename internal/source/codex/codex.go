@@ -26,7 +26,7 @@ func Agent() source.Agent {
 			return []string{filepath.Join(userHome, ".codex")}
 		},
 		Open:    func(dir string, all []source.Format) source.Source { return folder(dir, all) },
-		Formats: []source.Format{Rollout()},
+		Formats: []source.Format{Rollout(), execFormat(), appServerFormat()},
 	}
 }
 

@@ -1,0 +1,102 @@
+package codex
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser/codex"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// history is where a thread stood before a command went on with it.
+type history struct {
+	// total is Codex's running total, and spent the thread's own part of it.
+	total, spent usage.Tokens
+	parent       string
+}
+
+// deepestFork stops a chain of parents that leads in a circle.
+const deepestFork = 64
+
+// pastRuns finds histories in the rollouts, and in the spool for a Codex whose
+// home is out of reach, as in a container.
+type pastRuns struct {
+	home    string
+	command *source.Command
+}
+
+func (p pastRuns) of(thread string) history {
+	if h, ok := p.inRollouts(thread, deepestFork); ok {
+		return h
+	}
+	var events []usage.Event
+	p.command.Earlier(func(e *usage.Event) {
+		if e.Request.Aggregate && e.Session.Agent == "codex" {
+			events = append(events, *e)
+		}
+	})
+	return inSpool(events, thread, p.command.Started, deepestFork)
+}
+
+func (p pastRuns) inRollouts(thread string, depth int) (h history, found bool) {
+	if !label.IsUUID(thread) || depth == 0 {
+		return h, false
+	}
+	var spent usage.Tokens
+	for _, log := range rolloutsOf(thread, p.home) {
+		found = true
+		rollout := codex.New(log.Name, parentTotalsNear(log.Path))
+		// What cannot be read is reported by the read that counts.
+		_ = source.EachLine(log.Path, rollout.NeedsAll, func(line []byte) {
+			_ = rollout.Parse(line, func(e *usage.Event) { spent, h.parent = spent.Add(e.Request.Tokens), e.Session.Parent })
+			if total, ok := codex.RunningTotal(line); ok && !p.writtenSince(line) {
+				h.total, h.spent = total, spent
+			}
+		})
+	}
+	if found && h.total.Total() == 0 && h.spent.Total() == 0 {
+		inherited, _ := p.inRollouts(h.parent, depth-1)
+		h.total = inherited.total
+	}
+	return h, found
+}
+
+func (p pastRuns) writtenSince(line []byte) bool {
+	at, err := time.Parse(time.RFC3339, wire.PeekText(line, "timestamp"))
+	return err == nil && at.After(p.command.Started)
+}
+
+// inSpool adds to a thread's last aggregate what its parent had when it began.
+func inSpool(events []usage.Event, thread string, before time.Time, depth int) (h history) {
+	began := before
+	for _, e := range events {
+		if e.Session.ID != thread || e.Time.After(before) {
+			continue
+		}
+		h.spent, h.parent = h.spent.Add(e.Request.Tokens.Beyond(h.spent)), e.Session.Parent
+		if e.Time.Before(began) {
+			began = e.Time
+		}
+	}
+	if h.total = h.spent; h.parent != "" && depth > 0 {
+		h.total = h.total.Add(inSpool(events, h.parent, began, depth-1).total)
+	}
+	return h
+}
+
+// threadNamed returns the id of a thread that is given by its id or its name.
+func threadNamed(home, name string) (id string) {
+	if label.IsUUID(name) {
+		return name
+	}
+	// Without an index, no thread has a name.
+	_ = source.EachLine(filepath.Join(home, "session_index.jsonl"), func([]byte) bool { return false }, func(line []byte) {
+		if wire.PeekText(line, "thread_name") == name {
+			id = wire.PeekText(line, "id")
+		}
+	})
+	return id
+}

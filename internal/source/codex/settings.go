@@ -1,0 +1,121 @@
+package codex
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+)
+
+// settings are the keys of Codex's configuration that label a request.
+type settings struct {
+	Model   string `toml:"model"`
+	Effort  string `toml:"model_reasoning_effort"`
+	Tier    string `toml:"service_tier"`
+	Profile string `toml:"profile"`
+}
+
+// over returns s, with the keys that it lacks taken from a lower layer.
+func (s settings) over(lower settings) settings {
+	return settings{cmp.Or(s.Model, lower.Model), cmp.Or(s.Effort, lower.Effort), cmp.Or(s.Tier, lower.Tier), cmp.Or(s.Profile, lower.Profile)}
+}
+
+func (s settings) tier() string {
+	if s.Tier == "" {
+		return ""
+	}
+	return wire.Tier(s.Tier)
+}
+
+type configFile struct {
+	settings
+	// Profiles is where older releases keep them.
+	Profiles map[string]settings `toml:"profiles"`
+	Projects map[string]struct {
+		TrustLevel string `toml:"trust_level"`
+	} `toml:"projects"`
+}
+
+// readConfig gives nothing for a file that Codex could not use either.
+func readConfig(path string) (config configFile) {
+	file, err := source.OpenRegular(path)
+	if err != nil {
+		return config
+	}
+	defer file.Close()
+	if toml.NewDecoder(io.LimitReader(file, 16<<20)).Decode(&config) != nil {
+		return configFile{}
+	}
+	return config
+}
+
+// settingsFor lays Codex's layers over each other: the user's file, the profile,
+// a trusted project's files, --config and --model.
+func settingsFor(args *execArgs, home, dir string) settings {
+	var user configFile
+	if !args.ignoreUserConfig {
+		user = readConfig(filepath.Join(home, "config.toml"))
+	}
+	flags := settings{Model: args.model, Profile: args.profile}.over(overrides(args.overrides))
+	chosen := user.settings
+	if profile := cmp.Or(flags.Profile, user.Profile); profile != "" {
+		chosen = readConfig(filepath.Join(home, profile+".config.toml")).over(user.Profiles[profile]).over(chosen)
+	}
+	for _, folder := range user.trustedFolders(dir) {
+		if folder := filepath.Join(folder, ".codex"); folder != home {
+			chosen = readConfig(filepath.Join(folder, "config.toml")).over(chosen)
+		}
+	}
+	if args.oss {
+		chosen.Model = "" // The local provider's default takes its place.
+	}
+	return flags.over(chosen)
+}
+
+// trustedFolders returns the folders from the repository's root down to dir, as far as the user trusts them.
+func (c *configFile) trustedFolders(dir string) []string {
+	folders := []string{dir}
+	for at := dir; !exists(filepath.Join(at, ".git")); folders = append(folders, at) {
+		if at == filepath.Dir(at) {
+			folders = folders[:1]
+			break
+		}
+		at = filepath.Dir(at)
+	}
+	slices.Reverse(folders)
+	root := folders[0]
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		return cmp.Or(c.Projects[folder].TrustLevel, c.Projects[root].TrustLevel) != "trusted"
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// overrides reads KEY=VALUE texts. A value is TOML, or else a bare string.
+func overrides(texts []string) (s settings) {
+	for _, text := range texts {
+		key, value, _ := strings.Cut(text, "=")
+		value = strings.Trim(strings.TrimSpace(value), `"'`)
+		switch strings.TrimSpace(key) {
+		case "model":
+			s.Model = value
+		case "model_reasoning_effort":
+			s.Effort = value
+		case "service_tier":
+			s.Tier = value
+		case "profile":
+			s.Profile = value
+		}
+	}
+	return s
+}

@@ -1,0 +1,72 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/appserver"
+	"github.com/codex-exporter/codex-exporter/parser/codexexec"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+func appServerFormat() source.Format {
+	return source.Format{Name: "codex-app-server", Revision: 1, Duplex: true, Detect: appserver.Detect, New: func(in source.Input) parser.Parser {
+		return appserver.New(appserver.Options{Content: in.Content})
+	}}
+}
+
+func execFormat() source.Format {
+	return source.Format{Name: "codex-exec", Revision: 1, Detect: codexexec.Detect, New: func(in source.Input) parser.Parser {
+		options := codexexec.Options{Content: in.Content}
+		if in.Command != nil {
+			options.Describe = func(id string) codexexec.Thread { return describe(in.Command, id) }
+		}
+		return codexexec.New(options)
+	}}
+}
+
+// describe works out what Codex did from how it was started.
+func describe(command *source.Command, id string) codexexec.Thread {
+	args := parseExecArgs(command.Args)
+	dir := resolve(command.Dir, args.dir)
+	home := resolve(command.Dir, cmp.Or(command.Getenv("CODEX_HOME"), filepath.Join(command.UserHome, ".codex")))
+	chosen := settingsFor(&args, home, dir)
+	t := codexexec.Thread{Model: chosen.Model, Tier: chosen.tier(), Effort: chosen.Effort, Project: label.Project(remoteOf(dir), dir)}
+
+	past := pastRuns{home: home, command: command}
+	switch args.action {
+	case "fork":
+		t.Parent = threadNamed(home, args.thread)
+		t.Total = past.of(t.Parent).total
+	case "resume":
+		h := past.of(id)
+		t.Parent, t.Total, t.Spent, t.Run = h.parent, h.total, h.spent, command.Started.UnixNano()
+		if args.ephemeral {
+			// The thread's rollout will not hold this run, so it must not stand in for it.
+			t.Session, t.Parent, t.Spent = id+"+"+command.Started.UTC().Format("20060102T150405.000000"), id, usage.Tokens{}
+		}
+	}
+	return t
+}
+
+func resolve(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// remoteOf asks git, as Codex does for a rollout, so that both name a project alike.
+func remoteOf(dir string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	url, _ := exec.CommandContext(ctx, "git", "-C", dir, "config", "--get", "remote.origin.url").Output() // No git, no remote.
+	return strings.TrimSpace(string(url))
+}

@@ -1,0 +1,94 @@
+package codex
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/codex-exporter/codex-exporter/internal/corpus"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+func commandIn(home, dir, line string) *source.Command {
+	return &source.Command{
+		Args: strings.Fields(line), Dir: dir, Started: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC),
+		Getenv: func(string) string { return home }, Earlier: func(parser.Emit) {},
+	}
+}
+
+func TestTheModelComesFromTheCommandLineOrTheConfig(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	for path, text := range map[string]string{
+		filepath.Join(home, "config.toml"): "model = 'user'\n[profiles.old]\nmodel = 'table'\n" +
+			"[projects.'" + filepath.Join(dir, "trusted") + "']\ntrust_level = 'trusted'\n",
+		filepath.Join(home, "new.config.toml"):                 "model = 'file'\nservice_tier = 'fast'\nmodel_reasoning_effort = 'high'",
+		filepath.Join(dir, "trusted", ".git", "HEAD"):          "",
+		filepath.Join(dir, "trusted", ".codex", "config.toml"): "model = 'project'",
+		filepath.Join(dir, "other", ".codex", "config.toml"):   "model = 'project'",
+	} {
+		corpus.WriteFile(t, path, []byte(text))
+	}
+	for line, want := range map[string]string{
+		"codex exec --json hi":                     "user",
+		"codex exec -m a hi":                       "a",
+		"codex -ma exec hi":                        "a",
+		"codex e --model=a -c model=b hi":          "a",
+		`codex exec -c model=a --config model="b"`: "b",
+		"codex exec resume --last -m=a":            "a",
+		"codex exec -o -m -- -m a":                 "user",
+		"codex exec -p old":                        "table",
+		"codex exec -p new":                        "file priority high",
+		"codex exec -C trusted/sub":                "project",
+		"codex exec -C other":                      "user",
+		"codex exec --ignore-user-config":          "",
+		"npx -p x @openai/codex@1 exec -m a codex": "a",
+		"docker run -m 2g image codex exec hi":     "user",
+		"python -m agent":                          "user",
+	} {
+		got := describe(commandIn(home, dir, line), "")
+		if got := strings.TrimSpace(got.Model + " " + got.Tier + " " + got.Effort); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestAForkStartsFromItsParentsTotal(t *testing.T) {
+	c := corpus.Get(t, "streams", "exec-0.177.3-fork")
+	home, served := filepath.Join(c.Dir(t), "home"), c.Truth(t).Requests
+	parent, fork := served[0].Session, served[2].Session
+	corpus.WriteFile(t, filepath.Join(home, "session_index.jsonl"), []byte(`{"id":"`+parent+`","thread_name":"first"}`))
+	inherited := served[0].Input + served[1].Input
+	for line, want := range map[string]int64{
+		"codex exec fork " + parent + " hi":         inherited,
+		"codex exec --json fork -m a first":         inherited,
+		"codex exec resume --last":                  inherited,
+		"codex exec resume --ephemeral --last":      inherited + served[2].Input,
+		"codex exec --output-schema fork " + parent: 0,
+	} {
+		if got := describe(commandIn(home, home, line), fork); got.Total.Input-got.Spent.Input != want {
+			t.Errorf("%s: got %+v, want %d input tokens left out", line, got, want)
+		}
+	}
+}
+
+func TestTheSpoolStandsInForRolloutsOutOfReach(t *testing.T) {
+	command := commandIn(t.TempDir(), t.TempDir(), "codex exec resume b")
+	command.Earlier = func(emit parser.Emit) {
+		a, b := &usage.Session{Agent: "codex", ID: "a"}, &usage.Session{Agent: "codex", ID: "b", Parent: "a"}
+		for i, e := range []struct {
+			session *usage.Session
+			input   int64
+		}{{a, 10}, {a, 30}, {b, 5}, {a, 70}, {b, 9}} {
+			emit(&usage.Event{Time: time.Unix(int64(i), 0), Session: e.session, Request: usage.Request{Aggregate: true, Tokens: usage.Tokens{Input: e.input}}})
+		}
+	}
+	got := describe(command, "b")
+	if diff := cmp.Diff([]int64{30 + 9, 9}, []int64{got.Total.Input, got.Spent.Input}); diff != "" {
+		t.Error(diff)
+	}
+}

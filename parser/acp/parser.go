@@ -1,0 +1,144 @@
+// Package acp parses the Agent Client Protocol, as Codex's adapters and Gemini
+// CLI speak it.
+//
+// Give a Parser the lines of both directions in the order they were sent. The
+// agent's lines alone are enough while one prompt runs at a time: a prompt's
+// result names no session, and is then given to the one last heard of. Usage
+// comes as the sum of a prompt, so requests are aggregates.
+package acp
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// Options configures a Parser.
+type Options struct {
+	// Content asks for events of usage.KindContent.
+	Content bool
+}
+
+// Parser reads one connection, or several one after the other. It implements
+// parser.Parser and parser.Ender, and is not safe for concurrent use.
+type Parser struct {
+	options Options
+	state
+	emit parser.Emit
+}
+
+// state is all that the parser remembers.
+type state struct {
+	// Agent is empty until the agent has introduced itself.
+	Agent    string               `json:"agent,omitzero"`
+	Client   string               `json:"client,omitzero"`
+	Sessions wire.Recent[session] `json:"sessions,omitzero"`
+	// Asked holds the client's open requests; it stays empty when only the agent is heard.
+	Asked wire.Recent[request] `json:"asked,omitzero"`
+	// Duplex says that the client is heard.
+	Duplex bool `json:"duplex,omitzero"`
+	// Owed holds the ids of the agent's open requests, which can equal the client's.
+	Owed wire.Recent[wire.ID] `json:"owed,omitzero"`
+}
+
+// New returns a parser.
+func New(options Options) *Parser { return &Parser{options: options} }
+
+// Detect reports whether a record, or its head, is one of ACP.
+func Detect(record []byte) bool {
+	if wire.Peek(record, "jsonrpc") == nil {
+		return false
+	}
+	// MCP has an initialize too, but its versions are strings.
+	for _, part := range []string{"params", "result"} {
+		if version := wire.Peek(record, part, "protocolVersion"); len(version) > 0 && version[0] != '"' {
+			return true
+		}
+	}
+	return strings.HasPrefix(wire.PeekText(record, "method"), "session/") || wire.Peek(record, "result", "stopReason") != nil
+}
+
+// NeedsAll implements parser.Parser.
+func (p *Parser) NeedsAll([]byte) bool { return true }
+
+type message struct {
+	ID     wire.ID
+	Method string
+	Params params
+	Result result
+	Error  *failure
+}
+
+// Parse implements parser.Parser.
+func (p *Parser) Parse(record []byte, emit parser.Emit) error {
+	var m message
+	if err := wire.Decode(record, &m); err != nil {
+		return err
+	}
+	p.emit = emit
+	defer func() { p.emit = nil }()
+	switch {
+	case m.Method == "session/update":
+		return p.update(&m.Params, record)
+	case m.Method != "" && m.ID != "":
+		p.requested(&m)
+	case m.ID != "" || m.Error != nil:
+		p.answered(&m)
+	case !isIgnored(m.Method):
+		return wire.Unknown("ACP notification", m.Method)
+	}
+	return nil
+}
+
+// isIgnored knows the notifications that hold nothing to count. Extensions begin with an underscore.
+func isIgnored(method string) bool {
+	area, _, _ := strings.Cut(method, "/")
+	return method == "session/cancel" || area == "auth" || area == "$" || area == "elicitation" || area == "mcp" || strings.HasPrefix(method, "_")
+}
+
+// End implements parser.Ender: prompts that were running count as interrupted.
+func (p *Parser) End(emit parser.Emit) {
+	p.emit = emit
+	p.endProcess()
+	p.emit = nil
+}
+
+func (p *Parser) endProcess() {
+	for _, s := range p.Sessions {
+		if s.Prompt.Running {
+			p.endPrompt(s, usage.Turn{Status: usage.Interrupted})
+		}
+	}
+	p.Sessions, p.Owed = nil, nil
+}
+
+// State implements parser.Parser.
+func (p *Parser) State() []byte {
+	state, _ := json.Marshal(&p.state) // Numbers and strings cannot fail.
+	return state
+}
+
+// Restore implements parser.Parser.
+func (p *Parser) Restore(saved []byte) error {
+	return wire.Restore("ACP", saved, &p.state, func(s *state) bool {
+		return s.Sessions.Sound(func(s *session) bool { return s.Session != nil && s.Calls.Whole() }) && s.Asked.Whole() && s.Owed.Whole()
+	})
+}
+
+// send emits an event of a session. Keys are global, so that a stream counts once however often it was saved.
+func (p *Parser) send(s *session, e usage.Event) {
+	e.Session, e.Scope = s.Session, usage.Global
+	p.emit(&e)
+}
+
+// say returns where a session's text goes.
+func (p *Parser) say(s *session) wire.Say {
+	return func(content usage.Content) {
+		if p.options.Content {
+			p.send(s, usage.Event{Kind: usage.KindContent, Content: content})
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package acp
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+type params struct {
+	SessionID, ModelID wire.Label
+	Cwd                string
+	ClientInfo         struct{ Name wire.Label }
+	Update             update
+}
+
+type result struct {
+	ProtocolVersion float64
+	AgentInfo       struct{ Name wire.Label }
+	SessionID       wire.Label
+	sessionSettings
+	promptResult
+}
+
+// request is what must be remembered of a client's request until its result.
+type request struct {
+	ID      wire.ID    `json:"id"`
+	Method  string     `json:"method"`
+	Session wire.Label `json:"session,omitzero"`
+	Project string     `json:"project,omitzero"`
+	Model   wire.Label `json:"model,omitzero"`
+}
+
+func (p *Parser) requested(m *message) {
+	given := &m.Params
+	switch area, _, _ := strings.Cut(m.Method, "/"); {
+	case m.Method == "initialize":
+		p.endProcess()
+		p.state = state{Client: string(given.ClientInfo.Name), Duplex: true}
+		return
+	case m.Method == "session/request_permission", area == "fs", area == "terminal", area == "elicitation":
+		if p.Duplex {
+			p.Owed.Use(new(m.ID))
+		}
+		return
+	case area != "session":
+		return
+	case m.Method == "session/load":
+		p.session(given.SessionID).Replaying = true
+	case m.Method == "session/prompt":
+		s := p.session(given.SessionID)
+		s.Replaying, s.Prompt.Running = false, true
+	}
+	p.Duplex = true
+	p.Asked.Use(&request{ID: m.ID, Method: label.Clean(m.Method), Session: given.SessionID, Project: label.Project("", given.Cwd), Model: given.ModelID})
+}
+
+func (p *Parser) answered(m *message) {
+	r := &m.Result
+	// A prompt stays open while the agent waits for the client.
+	if owed := p.Owed.Find(func(id *wire.ID) bool { return *id == m.ID }); owed != nil && r.StopReason == "" && r.SessionID == "" {
+		p.Owed.Remove(owed)
+		return
+	}
+	asked := p.Asked.Find(func(r *request) bool { return r.ID == m.ID })
+	p.Asked.Remove(asked)
+	switch {
+	case r.ProtocolVersion > 0:
+		p.endProcess()
+		p.Agent = agentName(string(r.AgentInfo.Name))
+	case r.StopReason != "":
+		p.promptAnswered(p.sessionOf(asked), &r.promptResult)
+	case m.Error != nil:
+		p.refused(asked, m.Error)
+	case asked != nil || !p.Duplex:
+		p.sessionAnswered(asked, r)
+	}
+}
+
+func (p *Parser) refused(asked *request, f *failure) {
+	if asked == nil && p.Duplex || asked != nil && asked.Method != "session/prompt" {
+		return
+	}
+	// Unasked, an error is a prompt's if one was running, or if it has Codex's code for that.
+	if s := p.sessionOf(asked); s.Prompt.Running || f.code() != "" {
+		p.promptFailed(s, f)
+	}
+}
+
+// sessionAnswered reads the result of opening a session, or of changing its settings.
+func (p *Parser) sessionAnswered(asked *request, r *result) {
+	var s *session
+	switch {
+	case r.SessionID != "":
+		s = p.session(r.SessionID)
+	case asked != nil && asked.Session != "", asked == nil && len(p.Sessions) > 0:
+		s = p.sessionOf(asked)
+	default:
+		return
+	}
+	if asked != nil {
+		s.setModel(asked.Model)
+		described := *s.Session
+		described.Project = cmp.Or(asked.Project, described.Project)
+		s.Session = &described
+	}
+	r.applyTo(s)
+	if opened := r.SessionID != "" || s.Replaying && (asked == nil || asked.Method == "session/load"); opened {
+		s.Replaying = false
+		p.send(s, usage.Event{Kind: usage.KindSession})
+	}
+}
+
+// agentName is the name under which the agent's logs are read, so that the two can be matched.
+func agentName(given string) string {
+	for _, known := range []string{"codex", "gemini", "claude", "opencode"} {
+		if strings.Contains(strings.ToLower(given), known) {
+			return known
+		}
+	}
+	return cmp.Or(given, unnamedAgent)
+}
+
+// unnamedAgent is assumed for an agent that gives no name, or whose greeting was not captured.
+const unnamedAgent = "codex"

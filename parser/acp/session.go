@@ -1,0 +1,94 @@
+package acp
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+type session struct {
+	Session *usage.Session `json:"session"`
+	Model   string         `json:"model,omitzero"`
+	Tier    string         `json:"tier,omitzero"`
+	Effort  string         `json:"effort,omitzero"`
+	// Used and Window describe the context.
+	Used   int64 `json:"used,omitzero"`
+	Window int64 `json:"window,omitzero"`
+	// Replaying holds while session/load sends the history again.
+	Replaying bool `json:"replaying,omitzero"`
+	// Digest is a hash of the session's updates so far: prompts have no ids.
+	Digest uint64            `json:"digest,omitzero"`
+	Prompt promptState       `json:"prompt,omitzero"`
+	Calls  wire.Recent[call] `json:"calls,omitzero"`
+
+	narrator  wire.Narrator
+	messageID string
+}
+
+func (p *Parser) find(id wire.Label) *session {
+	return p.Sessions.Find(func(s *session) bool { return s.Session.ID == string(id) })
+}
+
+func (p *Parser) session(id wire.Label) *session {
+	s := p.find(id)
+	if s == nil {
+		s = &session{Session: &usage.Session{
+			Agent: cmp.Or(p.Agent, unnamedAgent), ID: string(id), Role: usage.RoleMain, Originator: p.Client, Streamed: true,
+		}}
+	}
+	p.Sessions.Use(s)
+	return s
+}
+
+// sessionOf returns the session of a request, or the likeliest one if the request was not seen.
+func (p *Parser) sessionOf(asked *request) *session {
+	if asked != nil {
+		return p.session(asked.Session)
+	}
+	if s := p.Sessions.Find(func(s *session) bool { return s.Prompt.Running }); s != nil {
+		return s
+	}
+	if n := len(p.Sessions); n > 0 {
+		return p.Sessions[n-1]
+	}
+	return p.session("")
+}
+
+func (s *session) key(domain string, numbers ...int64) uint64 {
+	return usage.NewKey(domain, s.Session.ID, append(numbers, int64(s.Digest))...) //nolint:gosec // Only the bits matter.
+}
+
+type sessionSettings struct {
+	Models        struct{ CurrentModelID wire.Label }
+	ConfigOptions []struct {
+		ID, Category string
+		CurrentValue wire.Label
+	}
+}
+
+func (given *sessionSettings) applyTo(s *session) {
+	s.setModel(given.Models.CurrentModelID)
+	for _, option := range given.ConfigOptions {
+		switch {
+		case option.Category == "model", option.ID == "model":
+			s.setModel(option.CurrentValue)
+		case option.Category == "thought_level":
+			option.CurrentValue.Update(&s.Effort)
+		case option.ID == "fast-mode" && option.CurrentValue == "on":
+			s.Tier = "priority"
+		case option.ID == "fast-mode":
+			s.Tier = ""
+		}
+	}
+}
+
+// setModel also takes an id with the effort in brackets, as Codex's adapter writes it.
+func (s *session) setModel(id wire.Label) {
+	model, effort, _ := strings.Cut(string(id), "[")
+	wire.Label(model).Update(&s.Model)
+	if s.Session.Agent == "codex" {
+		wire.Label(strings.TrimSuffix(effort, "]")).Update(&s.Effort)
+	}
+}

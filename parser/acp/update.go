@@ -1,0 +1,88 @@
+package acp
+
+import (
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+type update struct {
+	SessionUpdate string
+	MessageID     string
+	Content       struct{ Text string }
+	Used, Size    int64
+	Meta          struct {
+		Codex struct{ ThreadStatus struct{ Type string } }
+	} `json:"_meta"`
+	sessionSettings
+	toolUpdate
+}
+
+func (p *Parser) update(given *params, record []byte) error {
+	u := &given.Update
+	// A session that the agent did not announce is being loaded.
+	loading := !p.Duplex && p.Agent != "" && p.find(given.SessionID) == nil
+	s := p.session(given.SessionID)
+	s.Replaying = s.Replaying || loading
+	switch u.SessionUpdate {
+	case "user_message_chunk", "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan", "plan_update", "compaction_update":
+		s.Digest = wire.Chain(s.Digest, record)
+		if !s.Replaying {
+			p.work(s, u)
+		}
+	case "usage_update":
+		// This is how full the context is, not what was used.
+		s.Used, s.Window = max(u.Used, 0), max(u.Size, 0)
+	case "config_option_update":
+		u.applyTo(s)
+	case "session_info_update":
+		switch u.Meta.Codex.ThreadStatus.Type {
+		case "active":
+			s.Replaying, s.Prompt.Running = false, true
+		case "systemError":
+			// The adapter tells most failures only like this, and then as a message.
+			s.narrator.Flush(false, p.say(s))
+			s.Prompt.Broken = s.Prompt.Running
+		}
+	case "available_commands_update", "current_mode_update", "plan_removed", "notice",
+		"subagent_spawned", "subagent_update", "subagent_state_update", "async_task_spawned", "async_task_state_update":
+	default:
+		return wire.Unknown("ACP update", u.SessionUpdate)
+	}
+	return nil
+}
+
+func (p *Parser) work(s *session, u *update) {
+	say := p.say(s)
+	switch u.SessionUpdate {
+	case "user_message_chunk":
+		return
+	case "agent_message_chunk":
+		p.chunk(s, wire.Message, u)
+	case "agent_thought_chunk":
+		p.chunk(s, wire.Reasoning, u)
+	case "tool_call":
+		s.narrator.Flush(false, say)
+		p.toolUpdated(s, u, true)
+	case "tool_call_update":
+		// A command can end after its prompt.
+		p.toolUpdated(s, u, false)
+		return
+	case "compaction_update":
+		p.compacted(s, u.Status)
+	default:
+		s.narrator.Flush(false, say)
+		p.send(s, usage.Event{Kind: usage.KindToolCall, Key: s.key("acp plan"), ToolCall: usage.ToolCall{Tool: usage.ToolPlan, Status: usage.Completed}})
+	}
+	s.Prompt.Running = s.Prompt.Running || !p.Duplex
+}
+
+func (p *Parser) chunk(s *session, kind string, u *update) {
+	if !p.options.Content {
+		return
+	}
+	if u.MessageID != s.messageID {
+		s.narrator.Flush(false, p.say(s))
+	}
+	s.messageID = u.MessageID
+	s.narrator.Chunk(kind, u.Content.Text, p.say(s))
+}

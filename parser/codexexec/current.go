@@ -1,0 +1,119 @@
+package codexexec
+
+import (
+	"cmp"
+
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+type event struct {
+	Type     string
+	ThreadID wire.Label `json:"thread_id"`
+	Item     item
+	Usage    counts
+	Message  string
+	Error    struct{ Message string }
+}
+
+type item struct {
+	Type, Status  string
+	Server        wire.Label
+	Text, Message string
+}
+
+func (p *Parser) current(record []byte) error {
+	var e event
+	if err := wire.Decode(record, &e); err != nil {
+		return err
+	}
+	told := p.Failed
+	p.Digest, p.Failed = wire.Chain(p.Digest, record), false
+	switch e.Type {
+	case "thread.started":
+		p.begin(string(e.ThreadID))
+		if p.Session.ID != "" {
+			p.send(usage.Event{Kind: usage.KindSession})
+		}
+	case "turn.started":
+		p.interrupt()
+		p.InTurn = true
+	case "turn.completed":
+		p.narrator.Flush(true, p.say)
+		p.threadTotal(e.Usage.tokens())
+		p.endTurn(usage.Completed)
+	case "turn.failed":
+		if !told {
+			p.narrator.Whole(wire.Error, e.Error.Message, p.say)
+		}
+		p.endTurn(usage.Failed)
+	case "error":
+		// Retries are told like this too, so it does not end the turn.
+		p.Failed = true
+		p.narrator.Whole(wire.Error, e.Message, p.say)
+	case "item.started", "item.updated":
+		p.itemChanged(&e.Item)
+	case "item.completed":
+		return p.itemCompleted(&e.Item)
+	default:
+		return wire.Unknown("exec event", e.Type)
+	}
+	return nil
+}
+
+// threadTotal emits all that the thread itself has used so far.
+func (p *Parser) threadTotal(total usage.Tokens) {
+	if total.Total() == 0 {
+		// A review's requests are made by a thread that the stream does not show.
+		return
+	}
+	t := &p.Thread
+	if wire.Fell(p.Total, total) {
+		// A context overflow started the total over.
+		t.Spent, t.Total = p.Total.Add(t.Spent).Beyond(t.Total), usage.Tokens{}
+	}
+	p.Total = total
+	p.request(usage.NewKey("exec thread", p.Session.ID), usage.Request{Tokens: total.Add(t.Spent).Beyond(t.Total), Aggregate: true})
+}
+
+// itemChanged counts each version of the plan: a turn has one item for all of them.
+func (p *Parser) itemChanged(it *item) {
+	p.narrator.Flush(false, p.say)
+	if it.Type == "todo_list" {
+		p.toolCall(usage.ToolCall{Tool: usage.ToolPlan, Status: usage.Completed})
+	}
+}
+
+func (p *Parser) itemCompleted(it *item) error {
+	call := usage.ToolCall{Status: wire.ToolStatus(it.Status)}
+	switch it.Type {
+	case "agent_message":
+		p.narrator.Whole(wire.Message, it.Text, p.say)
+	case "reasoning":
+		p.narrator.Whole(wire.Reasoning, it.Text, p.say)
+	case "error":
+		// A warning can come after the answer, which it must not turn into a remark.
+		p.say(usage.Content{Type: wire.Error, Text: cmp.Or(it.Message, it.Text)})
+	case "todo_list":
+	case "command_execution":
+		call.Tool = usage.ToolCommand
+	case "mcp_tool_call":
+		call.Tool, call.Server = usage.ToolMCP, string(it.Server)
+	case "collab_tool_call":
+		call.Tool = usage.ToolSubagent
+	case "file_change":
+		call.Tool = usage.ToolFileChange
+	case "web_search":
+		call.Tool = usage.ToolWebSearch
+	default:
+		return wire.Unknown("exec item", it.Type)
+	}
+	if call.Tool == usage.ToolFileChange || call.Tool == usage.ToolWebSearch {
+		// Older releases print no start for these.
+		p.narrator.Flush(false, p.say)
+	}
+	if call.Tool != "" {
+		p.toolCall(call)
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package codexexec
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// legacyState finds the end of a turn, which the old shape does not print: it
+// is the response that has a message and calls no tool.
+type legacyState struct {
+	Spoke  bool  `json:"spoke,omitzero"`
+	Called bool  `json:"called,omitzero"`
+	Window int64 `json:"window,omitzero"`
+}
+
+// legacyLine is the settings, which come first, or an event.
+type legacyLine struct {
+	Model   wire.Label
+	Effort  wire.Label `json:"reasoning effort"`
+	Workdir string
+	Msg     legacyEvent
+}
+
+type legacyEvent struct {
+	Type, Message, Text string
+	Window              int64 `json:"model_context_window"`
+	Info                struct {
+		Total *counts `json:"total_token_usage"`
+		Last  counts  `json:"last_token_usage"`
+	}
+	// The first releases put a request's counts here.
+	counts
+
+	ExitCode   int `json:"exit_code"`
+	Success    *bool
+	Invocation struct{ Server wire.Label }
+	Duration   struct{ Secs, Nanos float64 }
+	Result     struct {
+		Ok  struct{ IsError bool }
+		Err *string
+	}
+}
+
+func isLegacy(record []byte) bool {
+	has := func(path ...string) bool { return wire.Peek(record, path...) != nil }
+	return has("msg", "type") && has("id") || has("workdir") && has("model") && has("sandbox")
+}
+
+// isLegacyNoise knows the lines that hold nothing to count, and can be long.
+func isLegacyNoise(head []byte) bool {
+	kind := wire.PeekText(head, "msg", "type")
+	switch kind {
+	case "turn_diff", "agent_reasoning_section_break", "agent_reasoning_raw_content", "background_event", "web_search_begin",
+		"session_configured", "shutdown_complete", "user_message", "entered_review_mode", "exited_review_mode":
+		return true
+	}
+	return strings.HasSuffix(kind, "_delta") || wire.Peek(head, "prompt") != nil
+}
+
+func (p *Parser) legacy(record []byte) error {
+	if isLegacyNoise(record) {
+		return nil
+	}
+	var line legacyLine
+	if err := wire.Decode(record, &line); err != nil {
+		return err
+	}
+	if line.Msg.Type != "" || line.Model == "" {
+		p.Digest = wire.Chain(p.Digest, record)
+		return p.legacyEvent(&line.Msg)
+	}
+	p.begin("")
+	p.Thread.Model, p.Thread.Effort = string(line.Model), string(line.Effort)
+	if line.Effort == "none" {
+		p.Thread.Effort = ""
+	}
+	p.Session.Project = cmp.Or(p.Session.Project, label.Project("", line.Workdir))
+	return nil
+}
+
+func (p *Parser) legacyEvent(e *legacyEvent) error {
+	switch e.Type {
+	case "task_started":
+		p.interrupt()
+		p.InTurn, p.legacyState = true, legacyState{Window: max(e.Window, 0)}
+	case "agent_message":
+		p.Spoke = true
+		p.narrator.Whole(wire.Message, e.Message, p.say)
+	case "agent_reasoning":
+		p.narrator.Whole(wire.Reasoning, e.Text, p.say)
+	case "stream_error":
+		p.narrator.Whole(wire.Error, e.Message, p.say)
+	case "token_count":
+		p.legacyCount(e)
+	case "task_complete":
+		p.narrator.Flush(true, p.say)
+		p.endOpenTurn(usage.Completed)
+	case "error":
+		p.narrator.Whole(wire.Error, e.Message, p.say)
+		p.endOpenTurn(usage.Failed)
+	case "turn_aborted":
+		p.interrupt()
+	default:
+		return p.legacyTool(e)
+	}
+	return nil
+}
+
+func (p *Parser) endOpenTurn(status usage.Status) {
+	if p.InTurn {
+		p.endTurn(status)
+	}
+}
+
+func (p *Parser) legacyCount(e *legacyEvent) {
+	size := e.tokens()
+	if e.Info.Total != nil {
+		total := e.Info.Total.tokens()
+		if total == p.Total {
+			return
+		}
+		size, p.Total = e.Info.Last.tokens(), total
+	}
+	answered := p.Spoke && !p.Called
+	p.Spoke, p.Called = false, false
+	p.narrator.Flush(answered, p.say)
+	p.request(p.key("exec request"), usage.Request{Tokens: size, ContextWindow: p.Window})
+	if answered {
+		p.endOpenTurn(usage.Completed)
+	}
+}
+
+func (p *Parser) legacyTool(e *legacyEvent) error {
+	call := usage.ToolCall{Status: usage.Completed, Duration: wire.Duration(e.Duration.Secs*1e9+e.Duration.Nanos, time.Nanosecond)}
+	if e.ExitCode != 0 || e.Success != nil && !*e.Success || e.Result.Ok.IsError || e.Result.Err != nil {
+		call.Status = usage.Failed
+	}
+	switch e.Type {
+	case "exec_command_begin", "patch_apply_begin", "mcp_tool_call_begin", "exec_approval_request", "apply_patch_approval_request":
+	case "exec_command_end":
+		call.Tool = usage.ToolCommand
+	case "patch_apply_end":
+		call.Tool = usage.ToolFileChange
+	case "mcp_tool_call_end":
+		call.Tool, call.Server = usage.ToolMCP, string(e.Invocation.Server)
+	case "plan_update":
+		call.Tool = usage.ToolPlan
+	case "web_search_end":
+		call.Tool = usage.ToolWebSearch
+	default:
+		return wire.Unknown("exec event", e.Type)
+	}
+	// A search runs inside the response, so it asks for no further one.
+	p.Called = p.Called || call.Tool != usage.ToolWebSearch
+	if p.narrator.Flush(false, p.say); call.Tool != "" {
+		p.toolCall(call)
+	}
+	return nil
+}
