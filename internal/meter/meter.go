@@ -1,0 +1,115 @@
+// Package meter turns the lines of a running command into usage events, in whichever format they prove to be.
+package meter
+
+import (
+	"bytes"
+	"log/slog"
+	"sync"
+
+	"github.com/codex-exporter/codex-exporter/internal/relay"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+const (
+	// maxEarly bounds the input that is kept until the output shows the format.
+	maxEarly = 16 << 20
+	// maxWarnings keeps a stream of novelties from flooding the command's stderr.
+	maxWarnings = 10
+)
+
+// Meter reads one command. The output alone decides the format, since the input
+// may be a prompt that quotes a stream.
+type Meter struct {
+	record func(*usage.Event) error
+	logger *slog.Logger
+
+	// mu is held by the relay's goroutine, which can outlive the relay if it is stuck.
+	mu        sync.Mutex
+	detector  *source.Detector
+	early     [][]byte
+	earlySize int
+	warned    map[string]bool
+	sessions  map[Session]bool
+}
+
+// Session names a session that the command showed.
+type Session struct{ Agent, ID string }
+
+// New returns a Meter that hands events to record.
+func New(formats []source.Format, command *source.Command, record func(*usage.Event) error, logger *slog.Logger) *Meter {
+	return &Meter{
+		record: record, logger: logger, warned: map[string]bool{}, sessions: map[Session]bool{},
+		detector: source.NewDetector(formats, source.Input{Name: "run", Command: command}),
+	}
+}
+
+// Observe is a relay.Observer.
+func (m *Meter) Observe(direction relay.Direction, line []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.detector.Format() == "" && !m.detect(direction, line) {
+		return
+	}
+	if direction == relay.Printed || m.detector.Duplex() {
+		m.parse(line)
+	}
+}
+
+func (m *Meter) detect(direction relay.Direction, line []byte) bool {
+	if direction == relay.Sent {
+		if m.earlySize += len(line); m.earlySize <= maxEarly && bytes.IndexByte(line, '{') >= 0 {
+			m.early = append(m.early, bytes.Clone(line))
+		}
+		return false
+	}
+	if m.detector.Recognize(line); m.detector.Format() == "" {
+		return false
+	}
+	if m.detector.Duplex() {
+		for _, line := range m.early {
+			m.parse(line)
+		}
+	}
+	m.early = nil
+	return true
+}
+
+func (m *Meter) parse(line []byte) {
+	if err := m.detector.Parse(line, m.emit); err != nil {
+		kind := source.Reason(err)
+		if kind == "unknown_type" {
+			kind = err.Error()
+		}
+		m.warnOnce(kind, "Skipped a line of the command's stream", err)
+	}
+}
+
+func (m *Meter) emit(e *usage.Event) {
+	// A command that prints a log has not used what the log tells of.
+	if !e.Session.Streamed {
+		return
+	}
+	m.sessions[Session{e.Session.Agent, e.Session.ID}] = true
+	if err := m.record(e); err != nil {
+		m.warnOnce("record", "Cannot record usage for now; the command goes on", err)
+	}
+}
+
+func (m *Meter) warnOnce(kind, message string, err error) {
+	if !m.warned[kind] && len(m.warned) < maxWarnings {
+		m.warned[kind] = true
+		m.logger.Warn(message, "format", m.detector.Format(), "err", err)
+	}
+}
+
+// End is for when the command has exited. It returns the sessions that were
+// seen, or false if the Meter is still stuck on a line.
+func (m *Meter) End() (map[Session]bool, bool) {
+	if !m.mu.TryLock() {
+		return nil, false
+	}
+	defer m.mu.Unlock()
+	m.detector.End(m.emit)
+	return m.sessions, true
+}
