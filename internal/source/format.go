@@ -133,8 +133,8 @@ func (d *Detector) restore(c *lineCursor) bool {
 	return c.Revision == d.format.Revision
 }
 
-// rewind prepares to read the same log from its start, in whatever format it now is.
-func (d *Detector) rewind() {
+// Rewind prepares to read the same log from its start, in whatever format it now is.
+func (d *Detector) Rewind() {
 	d.sure = false
 	if r, ok := d.parser.(rewinder); ok {
 		r.Rewind()

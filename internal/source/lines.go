@@ -110,7 +110,7 @@ func (l *lineReading) resume(text *textFile, cursor []byte) (io.Reader, error) {
 		}
 	}
 	l.at = lineCursor{}
-	l.parser.rewind()
+	l.parser.Rewind()
 	l.sink.Restart()
 	return text.from(0)
 }

@@ -140,3 +140,13 @@ func OpenRegular(path string) (*os.File, error) {
 }
 
 var errNotRegular = errors.New("not a regular file")
+
+// IsPlainText reports whether a file can be read and is neither compressed nor UTF-16.
+func IsPlainText(path string) bool {
+	text, err := openText(path)
+	if err != nil {
+		return false
+	}
+	defer text.close()
+	return text.encoding == plain
+}

@@ -41,7 +41,7 @@ func folder(dir string, formats []source.Format) *source.Folder {
 	return &source.Folder{
 		Dir:     dir,
 		Formats: formats,
-		Name:    logName,
+		Name:    LogName,
 		Roots: func() []string {
 			if isHome(dir) {
 				return []string{activeDir, archivedDir}
@@ -62,8 +62,8 @@ func isHome(dir string) bool {
 	return source.HasAny(dir, activeDir, archivedDir, "config.toml", "auth.json")
 }
 
-// logName is the same for a rollout that is archived or compressed.
-func logName(relative string) (string, bool) {
+// LogName is the same for a rollout that is archived or compressed.
+func LogName(relative string) (string, bool) {
 	name, ok := source.IsLogName(relative)
 	if base := path.Base(name); ok && label.FirstUUID(base) != "" {
 		return base, true

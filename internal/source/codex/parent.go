@@ -19,7 +19,7 @@ func parentTotalsNear(logPath string) codex.ParentTotals {
 		return nil
 	}
 	return func(thread string) (totals []usage.Tokens) {
-		for _, log := range rolloutsOf(thread, homeOf(logPath)) {
+		for _, log := range rolloutsOf(thread, HomeOf(logPath)) {
 			// An unreadable parent is one that is gone; its own read reports it.
 			_ = source.EachLine(log.Path, mayHoldTotal, func(line []byte) {
 				if total, ok := codex.RunningTotal(line); ok {
@@ -37,7 +37,7 @@ func mayHoldTotal(head []byte) bool { return bytes.Contains(head, []byte(`"total
 func rolloutsOf(thread, home string) []source.Log {
 	f := folder(home, nil)
 	f.Name = func(relative string) (string, bool) {
-		name, ok := logName(relative)
+		name, ok := LogName(relative)
 		return name, ok && strings.Contains(filepath.Base(name), thread)
 	}
 	if millis, ok := label.UUIDMillis(thread); ok {
@@ -48,8 +48,8 @@ func rolloutsOf(thread, home string) []source.Log {
 	return f.List().Logs
 }
 
-// homeOf returns the home that holds a log, else the top of its date folders, else its folder.
-func homeOf(logPath string) string {
+// HomeOf returns the home that holds a log, else the top of its date folders, else its folder.
+func HomeOf(logPath string) string {
 	folder, err := filepath.Abs(filepath.Dir(logPath))
 	if err != nil {
 		return filepath.Dir(logPath)

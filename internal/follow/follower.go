@@ -1,0 +1,181 @@
+// Package follow finds the logs that have changed, and has them read into the ledger.
+//
+// It polls, and holds no file open between reads. Watching would need a
+// descriptor or a watch for each folder, and loses writes around a rename.
+package follow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+)
+
+const (
+	// activeLogs is how many of a home's most recently written logs Check looks at.
+	activeLogs = 200
+	// attempts bounds the new listings for logs that moved before they could be read.
+	attempts = 3
+)
+
+// Follower is for one goroutine, but for its Stats. A log or folder that cannot
+// be read is named once, counted, and tried again at each sweep.
+type Follower struct {
+	Stats Stats
+
+	ledger   *ledger.Ledger
+	logger   *slog.Logger
+	warnings warnings
+	active   map[*ledger.Home][]*ledger.Log
+	cost     time.Duration
+}
+
+// Stats count since the process began.
+type Stats struct {
+	Files      atomic.Int64
+	BytesRead  atomic.Int64
+	ListErrors atomic.Int64
+	ReadErrors atomic.Int64
+	// Reads counts the reads of logs, so it shows whether the ledger can have changed.
+	Reads atomic.Int64
+}
+
+// New returns a Follower of the ledger's homes.
+func New(l *ledger.Ledger, logger *slog.Logger) *Follower {
+	return &Follower{ledger: l, logger: logger, warnings: warnings{logger: logger}}
+}
+
+// job is a log that has changed.
+type job struct {
+	source source.Source
+	log    *ledger.Log
+	found  source.Log
+}
+
+// Sweep looks at every log. Its error is the ledger's, or the context's.
+func (f *Follower) Sweep(ctx context.Context) error {
+	for range attempts {
+		began := time.Now()
+		jobs := f.listAll()
+		f.cost = time.Since(began)
+		if moved, err := f.read(ctx, jobs); err != nil || !moved {
+			return err
+		}
+	}
+	return nil
+}
+
+// SweepCost is how long the last sweep took to find what had changed.
+func (f *Follower) SweepCost() time.Duration { return f.cost }
+
+func (f *Follower) listAll() (jobs []job) {
+	files := 0
+	f.active = map[*ledger.Home][]*ledger.Log{}
+	for _, home := range f.ledger.Homes() {
+		listing := home.Source.List()
+		f.report(listing.Problems)
+		files += len(listing.Logs)
+		for _, found := range listing.Logs {
+			jobs = f.compare(jobs, home, found)
+		}
+		f.active[home] = f.mostRecent(home, listing.Logs)
+	}
+	f.Stats.Files.Store(int64(files))
+	return jobs
+}
+
+// mostRecent ranks logs by their time, or by when they were seen to grow: on
+// Windows a file's time stands still while it is open.
+func (f *Follower) mostRecent(home *ledger.Home, listed []source.Log) []*ledger.Log {
+	logs := make([]*ledger.Log, len(listed))
+	for i, found := range listed {
+		logs[i] = f.ledger.Log(home, found.Name)
+		logs[i].Active = max(logs[i].Active, found.Stamp.ModTime)
+	}
+	if len(logs) <= activeLogs {
+		return logs
+	}
+	slices.SortFunc(logs, func(a, b *ledger.Log) int { return cmp.Compare(b.Active, a.Active) })
+	return slices.Clone(logs[:activeLogs])
+}
+
+func (f *Follower) compare(jobs []job, home *ledger.Home, found source.Log) []job {
+	log := f.ledger.Log(home, found.Name)
+	if log.Path != found.Path {
+		log.Path = found.Path
+	}
+	if log.Stamp == found.Stamp {
+		return jobs
+	}
+	if log.Stamp.ModTime == found.Stamp.ModTime && log.Stamp.Size < found.Stamp.Size {
+		log.Active = time.Now().UnixNano()
+	}
+	return append(jobs, job{source: home.Source, log: log, found: found})
+}
+
+// Check looks only at the recently active logs, and where new ones appear.
+// It sweeps if one of them has moved.
+func (f *Follower) Check(ctx context.Context, now time.Time) error {
+	var jobs []job
+	for _, home := range f.ledger.Homes() {
+		candidates, complete := f.candidates(home, now)
+		if !complete {
+			return f.Sweep(ctx)
+		}
+		for _, found := range candidates {
+			jobs = f.compare(jobs, home, found)
+		}
+	}
+	moved, err := f.read(ctx, jobs)
+	if err == nil && moved {
+		return f.Sweep(ctx)
+	}
+	return err
+}
+
+func (f *Follower) candidates(home *ledger.Home, now time.Time) (candidates map[string]source.Log, complete bool) {
+	active, swept := f.active[home]
+	candidates = make(map[string]source.Log, len(active))
+	for _, found := range home.Source.ListNew(now).Logs {
+		log := f.ledger.Log(home, found.Name)
+		if log.Path == "" {
+			f.Stats.Files.Add(1)
+		} else if log.Path != found.Path {
+			// One of two copies: it must not displace the better one.
+			other := source.Log{Name: log.Name, Path: log.Path}
+			var err error
+			if other.Stamp, err = home.Source.Stamp(other); err == nil && source.Prefer(other, found) <= 0 {
+				found = other
+			}
+		}
+		candidates[found.Name] = found
+	}
+	for _, log := range active {
+		if _, ok := candidates[log.Name]; ok {
+			continue
+		}
+		found := source.Log{Name: log.Name, Path: log.Path}
+		stamp, err := home.Source.Stamp(found)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, false
+		} else if err == nil {
+			found.Stamp = stamp
+			candidates[log.Name] = found
+		}
+	}
+	return candidates, swept
+}
+
+func (f *Follower) report(problems []source.Problem) {
+	for _, p := range problems {
+		f.Stats.ListErrors.Add(1)
+		f.warnings.once(unreadable, p.Path, "Cannot look at a file or folder; will keep trying", "err", p.Err)
+	}
+}

@@ -1,0 +1,196 @@
+package ledger
+
+import (
+	"database/sql"
+	"slices"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// Booking takes what a source reads from one log. It is a source.Sink, and can
+// be used for one log after another. Nothing is stored for certain before Flush.
+type Booking struct {
+	ledger *Ledger
+	batch  batch
+	log    *Log
+	pass   int64
+	// fresh is the key set for logs that have booked nothing yet.
+	fresh *keySet
+	// last is held back, so that a log's final cursor is stored with its stamp.
+	last *update
+	// stray says that keys were met since the last commit.
+	stray bool
+	err   error
+}
+
+// NewBooking returns a Booking for one goroutine.
+func (l *Ledger) NewBooking() *Booking { return &Booking{ledger: l, fresh: newKeySet()} }
+
+// Begin starts on a log whose stamp is now this, and returns its cursor.
+func (b *Booking) Begin(log *Log, stamp source.Stamp) (cursor []byte, err error) {
+	b.batch.facts.seal()
+	b.batch = batch{facts: b.batch.facts, limits: b.batch.limits[:0], undated: func() time.Time { return time.Unix(0, stamp.ModTime) }}
+	b.log, b.pass, b.last, b.stray, b.err = log, 0, nil, false, nil
+	l := b.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.queue.err != nil {
+		return nil, l.queue.err
+	}
+	if !log.saved {
+		b.batch.keys = b.emptyKeys()
+		return nil, nil
+	}
+	if i := lastIndexOf(l.unsaved, log); i >= 0 {
+		b.pass = l.unsaved[i].pass
+		return l.unsaved[i].cursor, nil
+	}
+	err = l.store.query("SELECT pass, cursor FROM cursors WHERE log = ?", []int64{log.id}, func(rows *sql.Rows) error {
+		var sealed sql.RawBytes
+		if err := scan(rows, &b.pass, &sealed); err != nil {
+			return err
+		}
+		var r reader
+		if r.open(sealed); r.bad {
+			return errBadChunk
+		}
+		if len(r.data) > 0 {
+			cursor = slices.Clone(r.data)
+		}
+		return nil
+	})
+	return cursor, err
+}
+
+func lastIndexOf(updates []update, log *Log) int {
+	for i, u := range slices.Backward(updates) {
+		if u.log == log {
+			return i
+		}
+	}
+	return -1
+}
+
+// emptyKeys reuses a map, unless that has grown so large that clearing it is slow.
+func (b *Booking) emptyKeys() *keySet {
+	if len(b.fresh.metInPass) > 1024 {
+		b.fresh = newKeySet()
+	}
+	clear(b.fresh.metInPass)
+	clear(b.fresh.occurrences)
+	return b.fresh
+}
+
+// Restart implements source.Sink.
+func (b *Booking) Restart() {
+	if b.pass++; b.loadKeys() {
+		b.batch.keys.startPass()
+		b.stray = true
+	}
+}
+
+// Event implements source.Sink.
+func (b *Booking) Event(e *usage.Event) {
+	if b.loadKeys() {
+		b.stray = true
+		b.batch.add(e)
+	}
+}
+
+// Skip implements source.Sink.
+func (b *Booking) Skip(_ int64, cause error) { b.batch.skip(source.Reason(cause)) }
+
+// Commit implements source.Sink.
+func (b *Booking) Commit(cursor []byte, _ int64) error {
+	if b.err == nil && b.last != nil {
+		b.err = b.ledger.enqueue(b.last)
+	}
+	b.last, b.stray = &update{log: b.log, pass: b.pass, cursor: cursor, chunk: b.batch.seal()}, false
+	return b.err
+}
+
+// End finishes with the log. It is given the stamp of one that was read to its
+// end, else the zero stamp. Its error is the ledger's, never the log's.
+func (b *Booking) End(stamp source.Stamp) error {
+	if b.err != nil || b.last == nil {
+		return b.err
+	}
+	b.last.stamp = stamp
+	if err := b.ledger.enqueue(b.last); err != nil {
+		return err
+	}
+	if keys := b.batch.keys; keys != nil && keys != b.fresh && !b.stray {
+		b.ledger.mu.Lock()
+		defer b.ledger.mu.Unlock()
+		b.ledger.keys.put(b.log, keys)
+	}
+	return nil
+}
+
+// loadKeys reads a log's keys when the first event needs them.
+func (b *Booking) loadKeys() bool {
+	if b.batch.keys != nil || b.err != nil {
+		return b.err == nil
+	}
+	l := b.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if b.batch.keys = l.keys.take(b.log); b.batch.keys != nil {
+		return true
+	}
+	var r factReader
+	keys := newKeySet()
+	b.err = l.store.query("SELECT pass, facts FROM chunks WHERE log = ?", []int64{b.log.id}, func(rows *sql.Rows) error {
+		var (
+			pass  int64
+			facts sql.RawBytes
+		)
+		if err := scan(rows, &pass, &facts); err != nil {
+			return err
+		}
+		return keys.load(&r, facts, pass == b.pass)
+	})
+	for _, u := range l.unsaved {
+		if u.log == b.log && u.facts != nil && b.err == nil {
+			b.err = keys.load(&r, u.facts, u.pass == b.pass)
+		}
+	}
+	b.batch.keys = keys
+	return b.err == nil
+}
+
+// The cache holds the keys of the logs that are being written to, within these bounds.
+const (
+	logsCached = 128
+	keysCached = 250_000
+)
+
+// keyCache holds the key sets that were last used, the newest last.
+type keyCache struct {
+	sets []cachedKeys
+	size int
+}
+
+type cachedKeys struct {
+	log  *Log
+	keys *keySet
+}
+
+func (c *keyCache) take(log *Log) *keySet {
+	i := slices.IndexFunc(c.sets, func(s cachedKeys) bool { return s.log == log })
+	if i < 0 {
+		return nil
+	}
+	keys := c.sets[i].keys
+	c.sets, c.size = slices.Delete(c.sets, i, i+1), c.size-len(keys.metInPass)
+	return keys
+}
+
+func (c *keyCache) put(log *Log, keys *keySet) {
+	c.sets, c.size = append(c.sets, cachedKeys{log, keys}), c.size+len(keys.metInPass)
+	for len(c.sets) > logsCached || c.size > keysCached && len(c.sets) > 1 {
+		c.take(c.sets[0].log)
+	}
+}
