@@ -152,7 +152,9 @@ func (s Service) checkInstalled() error {
 
 // check refuses text that XML cannot hold, and that would end a line of a unit.
 func (s Spec) check() error {
-	isText := func(text string) bool { return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) }
+	isText := func(text string) bool {
+		return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+	}
 	const cause = "has a control character or is not UTF-8, which a service definition cannot hold"
 	for _, arg := range append([]string{s.Program}, s.Args...) {
 		if !isText(arg) {

@@ -1,0 +1,93 @@
+// Package cli is the command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/version"
+)
+
+// Exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// app is the surroundings of a command.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            config.Env
+	now            func() time.Time
+	flags          config.Flags
+	// logger is set by load.
+	logger *slog.Logger
+}
+
+// exitStatus ends the program with a status and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageErrorf is an error of the command line, for which the status is 2.
+func usageErrorf(format string, args ...any) error {
+	return config.Invalid(fmt.Errorf(format, args...))
+}
+
+// Main runs the program, and returns its exit status.
+func Main() int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, env: config.OSEnv(), now: time.Now}
+	return a.run(context.Background(), os.Args[1:])
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	// Cobra checks flags and arguments before this hook, so any earlier error is one of usage.
+	understood := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	command, err := root.ExecuteContextC(ctx)
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	}
+	fmt.Fprintf(a.stderr, "codex-exporter: %v\n", err)
+	if !understood {
+		fmt.Fprintf(a.stderr, "See '%s --help'.\n", command.CommandPath())
+	}
+	if !understood || errors.Is(err, config.ErrInvalid) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	// With no command, the program serves.
+	root := a.serveCommand()
+	root.Use, root.Short = "codex-exporter", "Exact token and cost metrics from Codex's session logs"
+	root.Long = root.Short + ".\n\nWith no command it serves them, as 'codex-exporter serve' does."
+	root.Version, root.Args = version.String(), nil
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetVersionTemplate("codex-exporter {{.Version}}\n")
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	a.flags.Register(root.PersistentFlags())
+	root.AddCommand(
+		a.serveCommand(),
+		a.eventsCommand(),
+	)
+	return root
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/agents"
+	"github.com/codex-exporter/codex-exporter/internal/events"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+)
+
+type eventsOptions struct {
+	format          string
+	follow, content bool
+}
+
+func (a *app) eventsCommand() *cobra.Command {
+	var options eventsOptions
+	command := &cobra.Command{
+		Use:   "events [FILE...]",
+		Short: "Print each request, turn, tool call, compaction and rate limit",
+		Long: `Print each request, turn, tool call, compaction and rate limit, one a line.
+
+A FILE is a log, a saved stream or a folder of them, and - is standard input.
+With none, all homes are read. Duplicates are removed; no state is kept.`,
+		RunE: func(command *cobra.Command, files []string) error { return a.events(command.Context(), options, files) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.format, "format", "json", "json, text or hook")
+	flags.BoolVarP(&options.follow, "follow", "f", false, "keep printing what is added to one file, by default the newest session")
+	flags.BoolVar(&options.content, "content", false, "add the text of a stream's messages, reasoning and errors")
+	a.flags.Bind(flags, "timezone", "timezone", "time `zone` of the text format")
+	return command
+}
+
+func (a *app) events(ctx context.Context, options eventsOptions, files []string) error {
+	if options.follow && len(files) > 1 {
+		return usageErrorf("--follow takes one file, not %d", len(files))
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	c := settings.Config
+	printer, ok := events.NewPrinter(a.stdout, options.format, c.Timezone.Location)
+	if !ok {
+		return usageErrorf("--format is %q; use json, text or hook", options.format)
+	}
+	l, err := ledger.Open(ctx, "", ledger.ReadOnly, a.logger)
+	if err != nil {
+		return err
+	}
+	l.SetView(ledger.NewView(c, settings.Prices))
+	if len(files) == 0 {
+		err = a.setHomes(l, c)
+	} else {
+		// The homes only lend their labels to the files in them.
+		err = l.SetHomes(agents.Find(c, a.env, l.KnownPaths).Homes)
+	}
+	if err != nil {
+		return err
+	}
+	reader := &events.Reader{Ledger: l, Printer: printer, Logger: a.logger, Stdin: a.stdin, Now: a.now, Content: options.content}
+	switch {
+	case options.follow && (len(files) == 0 || files[0] != events.Stdin):
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return reader.Follow(ctx, files)
+	case len(files) > 0:
+		return reader.Files(ctx, files)
+	}
+	return reader.Homes(ctx)
+}

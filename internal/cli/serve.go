@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/serve"
+)
+
+// serveOptions are the flags of serve that are not settings.
+type serveOptions struct {
+	once bool
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var options serveOptions
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Follow the logs, and serve or push the metrics",
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), options) },
+	}
+	flags := command.Flags()
+	a.flags.Bind(flags, "listen", "listen", "`address` of the HTTP server, or off")
+	a.flags.Bind(flags, "web.config.file", "web.config_file", "`file` with TLS and basic auth settings, in exporter-toolkit's format")
+	flags.BoolVar(&options.once, "once", false, "scan, push if there is an OTLP endpoint, and exit")
+	return command
+}
+
+func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// Asked for early, since the default is to die.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	l, err := ledger.Open(ctx, settings.Config.StateDir, ledger.Serve, a.logger)
+	if err != nil {
+		if ctx.Err() != nil && !options.once {
+			return nil
+		}
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Close()) }()
+	meter := serve.NewMeter(l, settings, a.env, a.logger, a.now)
+	if options.once {
+		return meter.Scan(ctx)
+	}
+	return a.follow(ctx, meter, settings.Config, hangups)
+}
+
+// follow runs the meter and all that serves it, until a signal or a failure.
+func (a *app) follow(ctx context.Context, meter *serve.Meter, c *config.Config, hangups <-chan os.Signal) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if c.Listen != config.ListenOff {
+		listener, err := serve.Listen(ctx, c, a.logger)
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { return serve.HTTP(ctx, listener, meter.Routes(), c.Web.ConfigFile, a.logger) })
+	}
+	group.Go(func() error {
+		meter.Run(ctx)
+		return nil
+	})
+	for {
+		select {
+		case <-hangups:
+			meter.Reload(ctx, a.readSettings)
+		case <-ctx.Done():
+			err := group.Wait()
+			a.logger.Info("Stopped")
+			return err
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/exporter-toolkit/web"
+	"gopkg.in/yaml.v3"
+
+	"github.com/codex-exporter/codex-exporter/exporter"
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/totals"
+)
+
+// A client that stalls is cut off after these. It never holds a lock meanwhile.
+const (
+	readTimeout  = 10 * time.Second
+	writeTimeout = 30 * time.Second
+	idleTimeout  = 5 * time.Minute
+	stopTimeout  = 2 * time.Second
+)
+
+// Routes returns the meter's HTTP routes.
+func (m *Meter) Routes() *http.ServeMux {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		exporter.NewCollector(m.Snapshot),
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	metrics := promhttp.HandlerFor(m.withoutDisabled(registry), promhttp.HandlerOpts{
+		ErrorLog: slog.NewLogLogger(m.logger.Handler(), slog.LevelDebug), ErrorHandling: promhttp.ContinueOnError,
+	})
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		m.Refresh(r.Context())
+		metrics.ServeHTTP(w, r)
+	})
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Healthy.\n") })
+	mux.HandleFunc("GET /-/ready", func(w http.ResponseWriter, _ *http.Request) {
+		if !m.IsReady() {
+			http.Error(w, "The first scan has not ended.", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "Ready.\n")
+	})
+	return mux
+}
+
+// withoutDisabled applies metrics.disable to the Go and process metrics too.
+func (m *Meter) withoutDisabled(g prometheus.Gatherer) prometheus.GathererFunc {
+	return func() ([]*dto.MetricFamily, error) {
+		families, err := g.Gather()
+		var c *config.Config
+		m.Read(func(s *State) { c = s.Config })
+		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return totals.Disabled(c, f.GetName()) }), err
+	}
+}
+
+// Listen opens the configured address, after checking the TLS and password settings.
+func Listen(ctx context.Context, c *config.Config, logger *slog.Logger) (net.Listener, error) {
+	if err := web.Validate(c.Web.ConfigFile); err != nil {
+		return nil, config.Invalid(fmt.Errorf("%s: %w", c.Web.ConfigFile, err))
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	encrypted, guarded := protection(c.Web.ConfigFile)
+	if !IsLoopback(listener) && (!encrypted || !guarded) {
+		logger.Warn("Listening beyond loopback without both TLS and authentication: the network can see projects and spend; see --web.config.file",
+			"address", listener.Addr().String())
+	}
+	scheme := "http"
+	if encrypted {
+		scheme = "https"
+	}
+	logger.Info("Listening", "url", scheme+"://"+listener.Addr().String()+"/")
+	return listener, nil
+}
+
+// IsLoopback reports whether only this machine can reach a listener.
+func IsLoopback(l net.Listener) bool {
+	address, ok := l.Addr().(*net.TCPAddr)
+	return ok && address.IP.IsLoopback()
+}
+
+// protection reports what a valid web config turns on. The toolkit does not tell.
+func protection(path string) (encrypted, guarded bool) {
+	var file struct {
+		TLS struct {
+			Cert       string `yaml:"cert"`
+			CertFile   string `yaml:"cert_file"`
+			ClientAuth string `yaml:"client_auth_type"`
+		} `yaml:"tls_server_config"`
+		Users map[string]string `yaml:"basic_auth_users"`
+	}
+	text, err := os.ReadFile(path)
+	if err != nil || yaml.Unmarshal(text, &file) != nil {
+		return false, false
+	}
+	return file.TLS.Cert != "" || file.TLS.CertFile != "", len(file.Users) > 0 || file.TLS.ClientAuth == "RequireAndVerifyClientCert"
+}
+
+// HTTP serves a handler until the context ends.
+func HTTP(ctx context.Context, listener net.Listener, handler http.Handler, webConfig string, logger *slog.Logger) error {
+	server := &http.Server{
+		Handler: handler, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
+	failed := make(chan error, 1)
+	go func() {
+		failed <- web.Serve(listener, server, &web.FlagConfig{WebConfigFile: &webConfig}, slog.New(warningsOnly{logger.Handler()}))
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		_ = server.Close() // Only stalled clients are left.
+	}
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// warningsOnly drops the toolkit's announcements, which repeat ours.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
