@@ -1,4 +1,4 @@
-// Package synth makes up Codex homes whose true totals are known, for
+// Package synth makes up homes of Codex and of Claude Code whose true totals are known, for
 // benchmarks, tests and the demo. The same options give the same bytes.
 //
 // Line sizes follow those of real rollouts: a median of about 700 bytes, a 99th
