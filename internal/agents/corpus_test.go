@@ -21,17 +21,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// recorder is a sink that keeps all it is sent.
-type recorder struct {
-	streamtest.Events
-	skips []error
-}
-
-func (r *recorder) Restart()                   {}
-func (r *recorder) Event(e *usage.Event)       { r.Add(e) }
-func (r *recorder) Skip(_ int64, cause error)  { r.skips = append(r.skips, cause) }
-func (r *recorder) Commit([]byte, int64) error { return nil }
-
 func agentOf(t *testing.T, c corpus.Case) source.Agent {
 	t.Helper()
 	name, _, _ := strings.Cut(c.Name, "-")
@@ -49,25 +38,25 @@ func readLogs(t *testing.T, c corpus.Case) streamtest.Events {
 	home := agent.Homes(func(string) string { return "" }, filepath.Join(c.Dir(t), "home"))[0]
 	src := agent.Open(home, agents.Formats())
 	listing := src.List()
-	var r recorder
+	var r streamtest.Sink
 	// Backwards, since a copy must not be credited just for being read first.
 	for _, log := range slices.Backward(listing.Logs) {
 		if err := src.Read(t.Context(), log, nil, &r); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if len(listing.Problems)+len(r.skips) > 0 {
-		t.Errorf("problems %v, skipped %v", listing.Problems, r.skips)
+	if len(listing.Problems)+len(r.Skips) > 0 {
+		t.Errorf("problems %v, skipped %v", listing.Problems, r.Skips)
 	}
 	return r.Events
 }
 
 func readStream(t *testing.T, c corpus.Case) streamtest.Events {
 	t.Helper()
-	var r recorder
+	var r streamtest.Sink
 	err := source.ReadStream(t.Context(), agents.Formats(), source.Input{Name: "-"}, bytes.NewReader(c.Files["stdout.jsonl"]), &r)
-	if err != nil || len(r.skips) > 0 {
-		t.Errorf("error %v, skipped %v", err, r.skips)
+	if err != nil || len(r.Skips) > 0 {
+		t.Errorf("error %v, skipped %v", err, r.Skips)
 	}
 	return r.Events
 }

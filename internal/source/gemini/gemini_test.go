@@ -1,0 +1,49 @@
+package gemini_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/codex-exporter/codex-exporter/internal/corpus"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/gemini"
+	"github.com/codex-exporter/codex-exporter/internal/streamtest"
+)
+
+func document(inputs ...int) string {
+	messages := []string{fmt.Sprintf(`    {"type": "user", "content": %q}`, strings.Repeat("long ", 200))}
+	for i, input := range inputs {
+		messages = append(messages, fmt.Sprintf("    {\n      \"id\": \"%d\", \"type\": \"gemini\",\n      \"tokens\": {\"input\": %d}\n    }", i, input))
+	}
+	return "{\n  \"sessionId\": \"s\",\n  \"projectHash\": \"h\",\n  \"messages\": [\n" + strings.Join(messages, ",\n") + "\n  ]\n}"
+}
+
+func TestADocumentThatIsRewrittenInPlaceCountsEachMessageOnce(t *testing.T) {
+	for name, style := range map[string]*strings.Replacer{
+		"indented": strings.NewReplacer(), "from Windows": strings.NewReplacer("\n", "\r\n"), "on one line": strings.NewReplacer("\n", ""),
+	} {
+		home, sink := t.TempDir(), &streamtest.Sink{}
+		src := gemini.Agent().Open(home, nil)
+		for _, step := range []struct {
+			text string
+			want int64
+		}{{document(1), 1}, {"", 1}, {document(1, 20)[:1200], 1}, {document(1, 20), 21}, {document(1, 20, 300) + "\n", 321}, {document(), 321}} {
+			corpus.WriteFile(t, filepath.Join(home, "tmp", strings.Repeat("ab", 32), "chats", "session-1.json"), []byte(style.Replace(step.text)))
+			if err := src.Read(t.Context(), src.List().Logs[0], sink.Cursor, sink); err != nil || len(sink.Skips) > 0 {
+				t.Fatal(err, sink.Skips)
+			}
+			streamtest.Equal(t, name, sink.Sum().Input, step.want)
+		}
+		streamtest.Equal(t, "project", sink.Events[0].Session.Project, "abababababab")
+	}
+}
+
+func TestADocumentCanComeThroughAPipe(t *testing.T) {
+	var sink streamtest.Sink
+	if err := source.ReadStream(t.Context(), gemini.Agent().Formats, source.Input{}, strings.NewReader(document(1, 20)), &sink); err != nil {
+		t.Fatal(err)
+	}
+	streamtest.Equal(t, "input tokens", sink.Sum().Input, 21)
+}
