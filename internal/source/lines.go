@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // commitEvery bounds the work that a crash loses, and the facts held in memory.
@@ -139,6 +141,13 @@ func (l *lineReading) run(ctx context.Context, r io.Reader, finished bool) error
 	}
 	if finished && err == nil {
 		l.parser.End(emit)
+	} else if l.parser.input.Content {
+		// Text is held back until it is known to be the answer, and no cursor keeps it.
+		l.parser.End(func(e *usage.Event) {
+			if e.Kind == usage.KindContent {
+				emit(e)
+			}
+		})
 	}
 	return errors.Join(err, l.commit())
 }

@@ -1,5 +1,5 @@
-// Package acp parses the Agent Client Protocol, as Codex's adapters and Gemini
-// CLI speak it.
+// Package acp parses the Agent Client Protocol, versions 1 and 2, as Codex's
+// adapters and Gemini CLI speak it.
 //
 // Give a Parser the lines of both directions in the order they were sent. The
 // agent's lines alone are enough while one prompt runs at a time: a prompt's

@@ -99,6 +99,21 @@ func TestResultsFindTheirPrompts(t *testing.T) {
 	streamtest.Equal(t, "turns", events.Story(), []string{"turn completed", "turn failed max_tokens", "turn interrupted"})
 }
 
+func TestInVersion2AnUpdateEndsThePrompt(t *testing.T) {
+	update := func(fields string) string {
+		return `{"method":"session/update","params":{"sessionId":"a","update":{"sessionUpdate":` + fields + "}}}\n"
+	}
+	events := streamtest.Parse(t, newParser(true), prompt(1, "a")+`{"id":1,"result":{"messageId":"m"}}`+"\n"+
+		update(`"tool_call_update","toolCallId":"c","kind":"execute"`)+update(`"tool_call_update","toolCallId":"c","status":"failed"`)+
+		update(`"agent_message_chunk","content":{"text":"Done."}`)+
+		update(`"state_update","state":"idle","stopReason":"end_turn","usage":{"inputTokens":5}`)+
+		update(`"state_update","state":"idle"`)+update(`"state_update","state":"running"`)+
+		update(`"state_update","state":"idle","stopReason":"error","error":{"message":"No."}`))
+	streamtest.Equal(t, "story", events.Story(), []string{"final: Done.", "turn completed", "error: No.", "turn failed other"})
+	streamtest.Equal(t, "tools", events.Tools(), map[string]int{"command": 1})
+	streamtest.Equal(t, "input", events.Sum().Input, 5)
+}
+
 func TestTheTotalTellsWhatTheCountsLeaveOut(t *testing.T) {
 	for total, want := range map[int][2]int64{110: {100, 10}, 114: {100, 14}, 140: {130, 10}, 144: {130, 14}, 0: {130, 10}} {
 		sum := streamtest.Parse(t, newParser(false), answer(1, fmt.Sprintf(

@@ -16,6 +16,7 @@ type promptState struct {
 type promptResult struct {
 	StopReason wire.ErrorCode
 	Usage      *promptUsage
+	Error      *failure
 	Meta       struct{ Quota quota } `json:"_meta"`
 }
 
@@ -35,6 +36,8 @@ func (p *Parser) promptAnswered(s *session, r *promptResult) {
 	switch {
 	case r.StopReason == "cancelled":
 		turn.Status = usage.Interrupted
+	case r.Error != nil:
+		turn = p.failed(s, r.Error)
 	case r.StopReason != "end_turn":
 		turn.Status, turn.Error = usage.Failed, string(r.StopReason)
 	case s.Prompt.Broken:
@@ -62,9 +65,10 @@ func (p *Parser) promptAnswered(s *session, r *promptResult) {
 	p.endPrompt(s, turn)
 }
 
-func (p *Parser) promptFailed(s *session, f *failure) {
+// failed tells of a failure, and returns the turn that it ends.
+func (p *Parser) failed(s *session, f *failure) usage.Turn {
 	s.narrator.Fail(cmp.Or(f.Data.Message, f.Message), p.say(s))
-	p.endPrompt(s, usage.Turn{Status: usage.Failed, Error: f.code().OrOther()})
+	return usage.Turn{Status: usage.Failed, Error: f.code().OrOther()}
 }
 
 func (p *Parser) endPrompt(s *session, turn usage.Turn) {

@@ -12,13 +12,13 @@ import (
 type params struct {
 	SessionID, ModelID wire.Label
 	Cwd                string
-	ClientInfo         struct{ Name wire.Label }
+	ClientInfo, Info   struct{ Name wire.Label }
 	Update             update
 }
 
 type result struct {
 	ProtocolVersion float64
-	AgentInfo       struct{ Name wire.Label }
+	AgentInfo, Info struct{ Name wire.Label }
 	SessionID       wire.Label
 	sessionSettings
 	promptResult
@@ -38,7 +38,7 @@ func (p *Parser) requested(m *message) {
 	switch area, _, _ := strings.Cut(m.Method, "/"); {
 	case m.Method == "initialize":
 		p.endProcess()
-		p.state = state{Client: string(given.ClientInfo.Name), Duplex: true}
+		p.state = state{Client: string(cmp.Or(given.ClientInfo.Name, given.Info.Name)), Duplex: true}
 		return
 	case m.Method == "session/request_permission", area == "fs", area == "terminal", area == "elicitation":
 		if p.Duplex {
@@ -47,7 +47,7 @@ func (p *Parser) requested(m *message) {
 		return
 	case area != "session":
 		return
-	case m.Method == "session/load":
+	case replays(m.Method):
 		p.session(given.SessionID).Replaying = true
 	case m.Method == "session/prompt":
 		s := p.session(given.SessionID)
@@ -69,7 +69,7 @@ func (p *Parser) answered(m *message) {
 	switch {
 	case r.ProtocolVersion > 0:
 		p.endProcess()
-		p.Agent = agentName(string(r.AgentInfo.Name))
+		p.Agent = agentName(string(cmp.Or(r.AgentInfo.Name, r.Info.Name)))
 	case r.StopReason != "":
 		p.promptAnswered(p.sessionOf(asked), &r.promptResult)
 	case m.Error != nil:
@@ -85,7 +85,7 @@ func (p *Parser) refused(asked *request, f *failure) {
 	}
 	// Unasked, an error is a prompt's if one was running, or if it has Codex's code for that.
 	if s := p.sessionOf(asked); s.Prompt.Running || f.code() != "" {
-		p.promptFailed(s, f)
+		p.endPrompt(s, p.failed(s, f))
 	}
 }
 
@@ -107,11 +107,14 @@ func (p *Parser) sessionAnswered(asked *request, r *result) {
 		s.Session = &described
 	}
 	r.applyTo(s)
-	if opened := r.SessionID != "" || s.Replaying && (asked == nil || asked.Method == "session/load"); opened {
+	if opened := r.SessionID != "" || s.Replaying && (asked == nil || replays(asked.Method)); opened {
 		s.Replaying = false
 		p.send(s, usage.Event{Kind: usage.KindSession})
 	}
 }
+
+// replays reports whether a request can have the session's history sent again before its result.
+func replays(method string) bool { return method == "session/load" || method == "session/resume" }
 
 // agentName is the name under which the agent's logs are read, so that the two can be matched.
 func agentName(given string) string {

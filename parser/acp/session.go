@@ -63,22 +63,22 @@ func (s *session) key(domain string, numbers ...int64) uint64 {
 type sessionSettings struct {
 	Models        struct{ CurrentModelID wire.Label }
 	ConfigOptions []struct {
-		ID, Category string
-		CurrentValue wire.Label
+		ID, ConfigID, Category string
+		CurrentValue           wire.Label
 	}
 }
 
 func (given *sessionSettings) applyTo(s *session) {
 	s.setModel(given.Models.CurrentModelID)
 	for _, option := range given.ConfigOptions {
-		switch {
-		case option.Category == "model", option.ID == "model":
+		switch id := cmp.Or(option.ID, option.ConfigID); {
+		case option.Category == "model", id == "model":
 			s.setModel(option.CurrentValue)
 		case option.Category == "thought_level":
 			option.CurrentValue.Update(&s.Effort)
-		case option.ID == "fast-mode" && option.CurrentValue == "on":
+		case id == "fast-mode" && option.CurrentValue == "on":
 			s.Tier = "priority"
-		case option.ID == "fast-mode":
+		case id == "fast-mode":
 			s.Tier = ""
 		}
 	}

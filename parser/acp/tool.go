@@ -50,8 +50,9 @@ func (u *toolUpdate) classify() *call {
 
 func (p *Parser) toolUpdated(s *session, u *update, starts bool) {
 	c := s.Calls.Find(func(c *call) bool { return c.ID == u.ToolCallID })
-	// Gemini CLI announces a call that needs approval only in its request for that.
+	// In version 2 a call starts with an update, which then has a kind.
 	if c == nil && (starts || u.Kind != "") {
+		s.narrator.Flush(false, p.say(s))
 		c = u.classify()
 		s.Calls.Use(c)
 	}

@@ -12,7 +12,13 @@ type update struct {
 	Used, Size    int64
 	Meta          struct {
 		Codex struct{ ThreadStatus struct{ Type string } }
+		Quota quota
 	} `json:"_meta"`
+	// In version 2 a prompt ends with an update of the state, and not with its result.
+	State      string
+	StopReason wire.ErrorCode
+	Usage      *promptUsage
+	Error      *failure
 	sessionSettings
 	toolUpdate
 }
@@ -32,6 +38,8 @@ func (p *Parser) update(given *params, record []byte) error {
 	case "usage_update":
 		// This is how full the context is, not what was used.
 		s.Used, s.Window = max(u.Used, 0), max(u.Size, 0)
+	case "state_update":
+		p.stateUpdated(s, u)
 	case "config_option_update":
 		u.applyTo(s)
 	case "session_info_update":
@@ -44,11 +52,24 @@ func (p *Parser) update(given *params, record []byte) error {
 			s.Prompt.Broken = s.Prompt.Running
 		}
 	case "available_commands_update", "current_mode_update", "plan_removed", "notice",
-		"subagent_spawned", "subagent_update", "subagent_state_update", "async_task_spawned", "async_task_state_update":
+		"subagent_spawned", "subagent_update", "subagent_state_update", "async_task_spawned", "async_task_state_update",
+		"cursor_update", "replay_complete", "terminal_update", "terminal_output_chunk",
+		"user_message", "agent_message", "agent_thought", "session_message":
 	default:
 		return wire.Unknown("ACP update", u.SessionUpdate)
 	}
 	return nil
+}
+
+func (p *Parser) stateUpdated(s *session, u *update) {
+	switch {
+	case u.State == "running":
+		s.Replaying, s.Prompt.Running = false, true
+	case u.State == "idle" && u.StopReason != "" && !s.Replaying:
+		r := promptResult{StopReason: u.StopReason, Usage: u.Usage, Error: u.Error}
+		r.Meta.Quota = u.Meta.Quota
+		p.promptAnswered(s, &r)
+	}
 }
 
 func (p *Parser) work(s *session, u *update) {
@@ -61,7 +82,6 @@ func (p *Parser) work(s *session, u *update) {
 	case "agent_thought_chunk":
 		p.chunk(s, wire.Reasoning, u)
 	case "tool_call":
-		s.narrator.Flush(false, say)
 		p.toolUpdated(s, u, true)
 	case "tool_call_update":
 		// A command can end after its prompt.
