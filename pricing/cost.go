@@ -39,12 +39,12 @@ type Rates struct {
 func (r Rates) Cost(t usage.Tokens) Cost {
 	t = t.Clamp()
 	return Cost{
-		UncachedInput: product(t.UncachedInput(), r.Input).over(million),
-		CachedInput:   product(t.CachedInput, r.CachedInput).over(million),
+		UncachedInput: product(t.UncachedInput(), r.Input).millionths(),
+		CachedInput:   product(t.CachedInput, r.CachedInput).millionths(),
 		CacheWrite: product(t.CacheWrite-t.CacheWriteLong, r.CacheWrite).
-			plus(product(t.CacheWriteLong, r.CacheWriteLong)).over(million),
-		Output:       product(t.Output, r.Output).over(million),
-		CacheSavings: product(t.CachedInput, r.Input-r.CachedInput).over(million),
+			plus(product(t.CacheWriteLong, r.CacheWriteLong)).millionths(),
+		Output:       product(t.Output, r.Output).millionths(),
+		CacheSavings: product(t.CachedInput, r.Input-r.CachedInput).millionths(),
 	}
 }
 
@@ -120,13 +120,18 @@ func (w wide) plus(v wide) wide {
 	return wide{w.hi + v.hi + carry, lo}
 }
 
+// millionths is over(million). A constant divisor makes the usual case several times faster.
+func (w wide) millionths() NanoUSD {
+	if w.hi|w.lo>>63 == 0 {
+		return NanoUSD((w.lo + million/2) / million)
+	}
+	return w.over(million)
+}
+
 // over divides, rounding half up, and stops at the largest amount.
 func (w wide) over(divisor uint64) NanoUSD {
 	w = w.plus(wide{lo: divisor / 2})
-	switch {
-	case w.hi == 0:
-		return NanoUSD(min(w.lo/divisor, math.MaxInt64))
-	case w.hi >= divisor:
+	if w.hi >= divisor {
 		return math.MaxInt64
 	}
 	quotient, _ := bits.Div64(w.hi, w.lo, divisor)

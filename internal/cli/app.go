@@ -88,6 +88,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.serveCommand(),
 		a.eventsCommand(),
+		a.reportCommand(),
+		a.pricesCommand(),
 	)
 	return root
 }

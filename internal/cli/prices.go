@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/human"
+	"github.com/codex-exporter/codex-exporter/internal/litellm"
+	"github.com/codex-exporter/codex-exporter/internal/pricelist"
+)
+
+func (a *app) pricesCommand() *cobra.Command {
+	var format string
+	command := &cobra.Command{
+		Use:   "prices [MODEL]",
+		Short: "Show today's prices, or all the rates of one model",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  func(_ *cobra.Command, args []string) error { return a.prices(args, format) },
+	}
+	command.Flags().StringVar(&format, "format", "table", "table or json")
+	completeWith(command, "format", "table", "json")
+	command.AddCommand(&cobra.Command{
+		Use:   "import FILE [PATTERN...]",
+		Short: "Turn LiteLLM's price list into a price overlay",
+		Long: `Turn LiteLLM's model_prices_and_context_window.json into a price overlay, on standard output.
+
+- reads standard input. With patterns such as 'gpt-*', only the models that match are taken.
+A changed price starts a new period today. The entries of the overlay in force are carried
+over, so write to another file than that one, and then move it into place.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.importPrices(args[0], args[1:]) },
+	})
+	return command
+}
+
+func (a *app) prices(args []string, format string) error {
+	if format != "table" && format != "json" {
+		return usageErrorf("--format is %q; use table or json", format)
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	var list pricelist.List
+	if len(args) == 0 {
+		list = pricelist.Current(settings.Prices, a.now())
+	} else if model, ok := settings.Prices.Model(args[0]); ok {
+		list = pricelist.History(settings.Prices, model)
+	} else {
+		return pricelist.Unpriced(settings.Prices, args[0])
+	}
+	if format == "json" {
+		return json.NewEncoder(a.stdout).Encode(list)
+	}
+	return list.WriteTable(a.stdout)
+}
+
+func (a *app) importPrices(path string, patterns []string) error {
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	var data []byte
+	if path == "-" {
+		data, err = io.ReadAll(a.stdin)
+	} else {
+		data, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return err
+	}
+	overlay, err := litellm.Import(path, data, settings.Prices, a.now(), patterns)
+	if err != nil {
+		return err
+	}
+	for _, note := range overlay.Notes() {
+		fmt.Fprintln(a.stderr, human.Printable(note))
+	}
+	return overlay.Write(a.stdout)
+}

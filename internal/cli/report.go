@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/report"
+	"github.com/codex-exporter/codex-exporter/internal/totals"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var (
+		query  report.Query
+		format string
+	)
+	command := &cobra.Command{
+		Use:   "report [" + strings.Join(report.Views(), "|") + "]",
+		Short: "Sum tokens and cost by day, week, month, session, project or model",
+		Long: `Sum tokens and cost by day (the default), week, month, session, project or model.
+
+The labels for --by and --where are:
+  ` + strings.Join(report.Labels(), ", "),
+		Example: `  codex-exporter report --last 7
+  codex-exporter report monthly --by project --format csv
+  codex-exporter report session --since today --sort cost
+  codex-exporter report model --where project=acme-api --where role!=main`,
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: report.Views(),
+		RunE: func(command *cobra.Command, args []string) error {
+			query.View = append(args, report.Daily)[0]
+			if command.Flags().Changed("last") && query.Last < 1 {
+				return usageErrorf("--last must be 1 or more")
+			}
+			return a.report(command.Context(), query, format)
+		},
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&query.By, "by", nil, "split each row by these `LABEL,...`")
+	flags.StringArrayVar(&query.Where, "where", nil, "keep only requests with `LABEL=VALUE` or LABEL!=VALUE; * is a wildcard; repeatable")
+	flags.StringVar(&query.Since, "since", "", "first `DATE` to count: 2026-10-05, 2026-10, today or yesterday")
+	flags.StringVar(&query.Until, "until", "", "last `DATE` to count")
+	flags.IntVar(&query.Last, "last", 0, "only the last `N` days, weeks or months, or the N latest sessions, projects or models")
+	flags.StringVar(&query.Sort, "sort", "", "`ORDER` of the rows: "+strings.Join(report.Orders(), ", "))
+	flags.StringVar(&format, "format", "table", "table, json, csv, or prometheus for node_exporter's textfile collector")
+	a.flags.Bind(flags, "timezone", "timezone", "`ZONE` in which days begin")
+	completeWith(command, "by", report.Labels()...)
+	completeWith(command, "sort", report.Orders()...)
+	completeWith(command, "format", "table", "json", "csv", "prometheus")
+	return command
+}
+
+func completeWith(command *cobra.Command, flag string, words ...string) {
+	// It fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (a *app) report(ctx context.Context, query report.Query, format string) error {
+	write, ok := map[string]func(*report.Report, io.Writer) error{
+		"table": (*report.Report).WriteTable, "json": (*report.Report).WriteJSON, "csv": (*report.Report).WriteCSV, "prometheus": nil,
+	}[format]
+	if !ok {
+		return usageErrorf("--format is %q; use table, json, csv or prometheus", format)
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	c := settings.Config
+	query.Zone, query.WeekStart, query.Now = c.Timezone.Location, c.WeekStart.Weekday, a.now()
+	builder, err := report.New(query)
+	if err != nil {
+		return usageErrorf("%w", err)
+	}
+	view := ledger.NewView(c, settings.Prices)
+	if write != nil {
+		if _, err := a.replay(ctx, c, view, builder); err != nil {
+			return err
+		}
+		return write(builder.Report(), a.stdout)
+	}
+
+	if len(query.By)+len(query.Where)+query.Last > 0 || query.Since+query.Until+query.Sort != "" {
+		return usageErrorf("--format prometheus prints the lifetime metrics; it takes no --by, --where, --since, --until, --last or --sort")
+	}
+	// These are serve's counters, so they keep the costs that serve gave them.
+	view.AsServed = true
+	metrics := totals.New(c, a.now)
+	if _, err := a.replay(ctx, c, view, metrics); err != nil {
+		return err
+	}
+	return report.WritePrometheus(a.stdout, metrics.Snapshot())
+}
