@@ -31,7 +31,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = processAttributes()
 	cmd.WaitDelay = 10 * time.Second // an orphan may hold the pipes open
 	Must(t, cmd.Start())
 	go func() {
