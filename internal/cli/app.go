@@ -90,6 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.eventsCommand(),
 		a.reportCommand(),
 		a.pricesCommand(),
+		a.serviceCommand(),
 	)
 	return root
 }

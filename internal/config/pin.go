@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/spf13/pflag"
 )
 
 // Pinned is a command line and an environment that give the same settings from
@@ -87,4 +89,10 @@ func (p *pinner) pinEnv(fields []field) error {
 		p.Env["CODEX_HOME"] = strings.Join(homes, ",")
 	}
 	return nil
+}
+
+// IsSetting reports whether flag was made by Bind, so that Pin knows of it.
+func IsSetting(flag *pflag.Flag) bool {
+	_, bound := flag.Value.(*boundFlag)
+	return bound
 }

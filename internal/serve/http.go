@@ -70,10 +70,18 @@ func (m *Meter) withoutDisabled(g prometheus.Gatherer) prometheus.GathererFunc {
 	}
 }
 
+// CheckWebConfig checks the TLS and password settings, if there are any.
+func CheckWebConfig(c *config.Config) error {
+	if err := web.Validate(c.Web.ConfigFile); err != nil {
+		return config.Invalid(fmt.Errorf("%s: %w", c.Web.ConfigFile, err))
+	}
+	return nil
+}
+
 // Listen opens the configured address, after checking the TLS and password settings.
 func Listen(ctx context.Context, c *config.Config, logger *slog.Logger) (net.Listener, error) {
-	if err := web.Validate(c.Web.ConfigFile); err != nil {
-		return nil, config.Invalid(fmt.Errorf("%s: %w", c.Web.ConfigFile, err))
+	if err := CheckWebConfig(c); err != nil {
+		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
 	if err != nil {

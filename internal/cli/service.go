@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/serve"
+	"github.com/codex-exporter/codex-exporter/internal/service"
+)
+
+func (a *app) serviceCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "service",
+		Short: "Keep the exporter running as a service of your own, without root",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usageErrorf("service needs a command: install, uninstall or status")
+		},
+	}
+	command.AddCommand(
+		a.serviceInstallCommand(),
+		a.serviceAction("uninstall", "Stop the service and remove it; the ledger stays", a.uninstallService),
+		a.serviceAction("status", "Say whether the service runs; exit 1 if it does not", a.serviceStatus),
+		&cobra.Command{
+			Use:    "run FILE",
+			Short:  "Be the service, as the Windows task asks",
+			Hidden: true,
+			Args:   cobra.ExactArgs(1),
+			RunE:   func(command *cobra.Command, args []string) error { return a.runService(command.Context(), args[0]) },
+		},
+	)
+	return command
+}
+
+func (a *app) serviceAction(name, short string, action func(context.Context, service.Service) error) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		s, err := a.hostService()
+		if err != nil {
+			return err
+		}
+		return action(command.Context(), s)
+	}}
+}
+
+func (a *app) serviceInstallCommand() *cobra.Command {
+	var dryRun bool
+	command := a.serviceAction("install", "Start serve now and at each login, with these flags and your CODEX_HOME",
+		func(ctx context.Context, s service.Service) error {
+			c, spec, err := a.serviceSpec()
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.printService(s, spec)
+			}
+			return a.installService(ctx, s, spec, c)
+		})
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the service's definition, and change nothing")
+	a.serveCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+		if config.IsSetting(flag) {
+			command.Flags().AddFlag(flag)
+		}
+	})
+	return command
+}
+
+func (a *app) hostService() (service.Service, error) {
+	if a.env.Home == "" {
+		return service.Service{}, errors.New("there is no home folder to keep a service in; set HOME")
+	}
+	host := service.Host{
+		OS: cmp.Or(a.env.GOOS, runtime.GOOS), Home: a.env.Home, User: strconv.Itoa(os.Getuid()),
+		Getenv: a.env.Getenv, Run: service.Exec,
+	}
+	if runtime.GOOS == "windows" {
+		account, err := user.Current()
+		if err != nil {
+			return service.Service{}, err
+		}
+		host.User = account.Username
+	}
+	return service.New(host)
+}
+
+// serviceSpec checks the settings and prices first, because a service that
+// cannot start says so only in its log.
+func (a *app) serviceSpec() (config.Config, service.Spec, error) {
+	if _, err := a.readSettings(); err != nil {
+		return config.Config{}, service.Spec{}, err
+	}
+	c, pinned, err := config.Pin(a.flags, a.env)
+	if err != nil {
+		return c, service.Spec{}, err
+	}
+	if err := serve.CheckWebConfig(&c); err != nil {
+		return c, service.Spec{}, err
+	}
+	program, err := os.Executable()
+	return c, service.Spec{
+		Program: program,
+		Args:    append([]string{"serve"}, pinned.Args...),
+		Env:     service.KeptEnv(pinned.Env, os.Environ()),
+	}, err
+}
+
+func (a *app) printService(s service.Service, spec service.Spec) error {
+	files, err := s.Files(spec.Redacted())
+	for _, file := range files {
+		fmt.Fprintf(a.stderr, "Would write %s:\n", file.Path)
+		if _, err := fmt.Fprint(a.stdout, file.Content); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (a *app) installService(ctx context.Context, s service.Service, spec service.Spec, c config.Config) error {
+	if strings.Contains(filepath.ToSlash(spec.Program), "/go-build") {
+		return errors.New("this binary belongs to 'go run' and will be deleted; run 'go install ./cmd/codex-exporter' and use that one")
+	}
+	if err := s.Install(ctx, spec); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "Installed and started.\nDefinition: %s\nLog:        %s\n", s.Path(), s.Logs())
+	if c.Listen != config.ListenOff {
+		fmt.Fprintf(a.stdout, "Address:    %s\n", c.Listen)
+	}
+	return nil
+}
+
+func (a *app) uninstallService(ctx context.Context, s service.Service) error {
+	switch err := s.Uninstall(ctx); {
+	case errors.Is(err, service.ErrNotInstalled):
+		fmt.Fprintln(a.stdout, "The service is not installed.")
+	case err != nil:
+		return err
+	default:
+		fmt.Fprintln(a.stdout, "Stopped and removed. The ledger and the config are kept.")
+	}
+	return nil
+}
+
+func (a *app) serviceStatus(ctx context.Context, s service.Service) error {
+	status, err := s.Status(ctx)
+	if errors.Is(err, service.ErrNotInstalled) {
+		fmt.Fprintln(a.stdout, "The service is not installed; 'codex-exporter service install' does that.")
+		return exitStatus(exitFailure)
+	} else if err != nil {
+		return err
+	}
+	state := "running"
+	if !status.Running {
+		state, err = "not running ("+status.Detail+")", exitStatus(exitFailure)
+	}
+	fmt.Fprintf(a.stdout, "The service is %s.\nDefinition: %s\nLog:        %s\n", state, s.Path(), s.Logs())
+	return err
+}
+
+func (a *app) runService(ctx context.Context, path string) error {
+	launch, err := service.ReadLaunch(path)
+	if err != nil {
+		return err
+	}
+	log, err := launch.Enter()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if err := debug.SetCrashOutput(log, debug.CrashOptions{}); err != nil {
+		return err
+	}
+	detached := &app{stdin: strings.NewReader(""), stdout: log, stderr: log, env: a.env, now: a.now}
+	if status := detached.run(ctx, launch.Args); status != 0 {
+		return exitStatus(status)
+	}
+	return nil
+}
