@@ -83,6 +83,9 @@ func placeOf(path string, homes []ledger.HomeSpec) (place, error) {
 		return stdin, nil
 	}
 	p := place{home: agents.HomeAround(path)}
+	if p.folder = p.home.Path == path; p.folder {
+		return p, nil
+	}
 	if i := slices.IndexFunc(homes, func(h ledger.HomeSpec) bool { return h.Path != "" && isBelow(h.Path, path) }); i >= 0 {
 		p.home = homes[i]
 	}

@@ -32,3 +32,22 @@ func HasAny(dir string, names ...string) bool {
 		return err == nil
 	})
 }
+
+// HomeAbove is an Agent.HomeOf for homes that have their logs in the folder
+// logs, and that have either the usual name or one of some telling entries.
+func HomeAbove(usualName, logs string, entries ...string) func(path string) string {
+	isHome := func(dir string) bool {
+		return HasAny(dir, logs) && (filepath.Base(dir) == usualName || HasAny(dir, entries...))
+	}
+	return func(path string) string {
+		if isHome(path) {
+			return path
+		}
+		for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+			if filepath.Base(path) == logs && isHome(filepath.Dir(path)) {
+				return filepath.Dir(path)
+			}
+		}
+		return ""
+	}
+}

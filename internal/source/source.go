@@ -21,6 +21,9 @@ type Agent struct {
 	// Open returns the source of one home, which need not exist yet. It is
 	// handed the formats of all agents, since captures can lie anywhere.
 	Open func(dir string, all []Format) Source
+	// HomeOf, if set, recognises a path from the command line: it returns the
+	// home that the path plainly is, or among whose logs it lies, else nothing.
+	HomeOf func(path string) string
 	// Formats are the agent's line-by-line logs and streams.
 	Formats []Format
 }

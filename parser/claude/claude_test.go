@@ -236,3 +236,15 @@ func TestAStreamTellsItsTextOnlyWhenAsked(t *testing.T) {
 		[]string{thought, "message: Reading two files.", thought, "final: Done.", "turn completed"})
 	streamtest.Equal(t, "without", streamtest.Parse(t, claude.NewStream(false), stream).Story(), []string{"turn completed"})
 }
+
+func TestTheProjectIsWhereTheSessionStarted(t *testing.T) {
+	for _, test := range []struct{ log, cwd string }{
+		{"projects/-home-me-my-app/s/subagents/agent-a.jsonl", "/home/me/my.app/src/web"},
+		{`projects\C--work-my-app\s.jsonl`, `C:\work\my.app\src`},
+		{"s.jsonl", "/home/me/my.app/.claude/worktrees/fix"},
+		{"s.jsonl", "/home/me/my.app"},
+	} {
+		events := streamtest.Parse(t, claude.NewLog(test.log), fmt.Sprintf(`{"type":"user","message":{},"cwd":%q}`, test.cwd))
+		streamtest.Equal(t, test.cwd, events[0].Session.Project, "my.app")
+	}
+}

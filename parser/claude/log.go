@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/label"
@@ -23,6 +25,8 @@ type logParser struct {
 	logState
 	// name stands in for a session id that the log does not give.
 	name string
+	// path has the folder that is named after the session's project.
+	path string
 
 	// These belong to the record being parsed.
 	scan jsonscan.Scanner
@@ -57,13 +61,14 @@ func (o *output) next(kind usage.Kind, key uint64, at time.Time, session *usage.
 	return &o.event
 }
 
-// NewLog returns a parser for the session log with the given file name.
+// NewLog returns a parser for the session log with the given name or path.
 func NewLog(name string) parser.Parser {
+	name = strings.ReplaceAll(name, `\`, "/")
 	id := label.FirstUUID(name)
 	if id == "" {
-		id, _, _ = strings.Cut(path.Base(strings.ReplaceAll(name, `\`, "/")), ".")
+		id, _, _ = strings.Cut(path.Base(name), ".")
 	}
-	return &logParser{name: label.Clean(id)}
+	return &logParser{name: label.Clean(id), path: "/" + name}
 }
 
 // DetectLog reports whether a record, or its head, is one of a session log.
@@ -133,7 +138,6 @@ func (p *logParser) isCopy() bool {
 }
 
 // identify follows the line's ids, since old releases put several sessions into one file.
-// The project stays that of the first line: cwd follows the shell into subfolders.
 func (p *logParser) identify() {
 	o := &p.line.origin
 	if p.Session != nil && len(o.session) == 0 {
@@ -149,7 +153,7 @@ func (p *logParser) identify() {
 		return
 	}
 	session := &usage.Session{
-		Agent: agent, ID: p.name, Role: usage.RoleMain, Project: label.Project("", string(o.dir)),
+		Agent: agent, ID: p.name, Role: usage.RoleMain, Project: p.project(string(o.dir)),
 		Originator: label.Clean(o.entrypoint), Version: label.Clean(o.version),
 	}
 	label.Set(&session.ID, o.session)
@@ -164,6 +168,26 @@ func (p *logParser) identify() {
 	p.settle()
 	p.Session, p.Origin = session, hash
 	p.emit(p.next(usage.KindSession, 0, p.at, session))
+}
+
+// project names the folder in which the session was started. A line's cwd follows the
+// shell into subfolders; the log's folder is the start, with dashes for all punctuation.
+func (p *logParser) project(cwd string) string {
+	cwd = strings.ReplaceAll(cwd, `\`, "/")
+	cwd, _, _ = strings.Cut(cwd, "/.claude/worktrees/")
+	dash := func(r rune) rune {
+		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return r
+		}
+		return '-'
+	}
+	const longestPath = 4096
+	for dir := cwd; dir != "" && len(dir) < longestPath; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
+		if strings.Contains(p.path, "/"+strings.Map(dash, dir)+"/") {
+			return label.Project("", dir)
+		}
+	}
+	return label.Project("", cwd)
 }
 
 func (p *logParser) State() []byte {

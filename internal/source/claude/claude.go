@@ -25,7 +25,8 @@ func Agent() source.Agent {
 	formats := []source.Format{log, stream}
 	return source.Agent{
 		Name: "claude", Homes: homes, Formats: formats,
-		Open: func(dir string, _ []source.Format) source.Source { return open(dir, formats) },
+		HomeOf: source.HomeAbove(".claude", projectsDir, "shell-snapshots", "file-history", ".credentials.json"),
+		Open:   func(dir string, _ []source.Format) source.Source { return open(dir, formats) },
 	}
 }
 

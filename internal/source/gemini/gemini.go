@@ -35,7 +35,8 @@ func Agent() source.Agent {
 		Homes: func(getenv func(string) string, userHome string) []string {
 			return []string{filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), userHome), ".gemini")}
 		},
-		Open: func(dir string, _ []source.Format) source.Source { return open(dir, formats) },
+		HomeOf: source.HomeAbove(".gemini", projectsDir, "projects.json", "oauth_creds.json"),
+		Open:   func(dir string, _ []source.Format) source.Source { return open(dir, formats) },
 	}
 }
 

@@ -20,7 +20,7 @@ const revision = 1
 // Agent is OpenCode's entry in the registry.
 func Agent() source.Agent {
 	return source.Agent{
-		Name: "opencode", Homes: homes,
+		Name: "opencode", Homes: homes, HomeOf: homeOf,
 		Open: func(dir string, _ []source.Format) source.Source { return home(dir) },
 		Formats: []source.Format{{Name: "opencode-stream", Revision: 1, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
 			return opencode.NewStream(in.Content)
@@ -38,6 +38,13 @@ func homes(getenv func(string) string, userHome string) []string {
 	default:
 		return []string{filepath.Join(dir, database)}
 	}
+}
+
+func homeOf(path string) string {
+	if filepath.Ext(path) == ".db" || source.HasAny(path, "opencode.db") {
+		return path
+	}
+	return ""
 }
 
 // home is OpenCode's data folder, which has a database for each release channel, or one database.
