@@ -91,6 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.reportCommand(),
 		a.pricesCommand(),
 		a.serviceCommand(),
+		a.runCommand(),
 	)
 	return root
 }

@@ -51,6 +51,9 @@ func (e Env) DefaultFile() string {
 	return ""
 }
 
+// StateDir returns the state folder for when the settings cannot be loaded, or nothing.
+func (e Env) StateDir() string { return cmp.Or(e.get(EnvName("state_dir")), e.stateDir()) }
+
 func (e Env) stateDir() string {
 	return e.folder("XDG_STATE_HOME", "LOCALAPPDATA", "AppData/Local", ".local/state")
 }

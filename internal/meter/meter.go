@@ -30,16 +30,12 @@ type Meter struct {
 	early     [][]byte
 	earlySize int
 	warned    map[string]bool
-	sessions  map[Session]bool
 }
-
-// Session names a session that the command showed.
-type Session struct{ Agent, ID string }
 
 // New returns a Meter that hands events to record.
 func New(formats []source.Format, command *source.Command, record func(*usage.Event) error, logger *slog.Logger) *Meter {
 	return &Meter{
-		record: record, logger: logger, warned: map[string]bool{}, sessions: map[Session]bool{},
+		record: record, logger: logger, warned: map[string]bool{},
 		detector: source.NewDetector(formats, source.Input{Name: "run", Command: command}),
 	}
 }
@@ -90,7 +86,6 @@ func (m *Meter) emit(e *usage.Event) {
 	if !e.Session.Streamed {
 		return
 	}
-	m.sessions[Session{e.Session.Agent, e.Session.ID}] = true
 	if err := m.record(e); err != nil {
 		m.warnOnce("record", "Cannot record usage for now; the command goes on", err)
 	}
@@ -103,13 +98,12 @@ func (m *Meter) warnOnce(kind, message string, err error) {
 	}
 }
 
-// End is for when the command has exited. It returns the sessions that were
-// seen, or false if the Meter is still stuck on a line.
-func (m *Meter) End() (map[Session]bool, bool) {
+// End is for when the command has exited. It is false if the Meter is still stuck on a line.
+func (m *Meter) End() bool {
 	if !m.mu.TryLock() {
-		return nil, false
+		return false
 	}
 	defer m.mu.Unlock()
 	m.detector.End(m.emit)
-	return m.sessions, true
+	return true
 }

@@ -5,7 +5,6 @@
 package relay
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -83,7 +82,8 @@ func start(cmd *exec.Cmd) (toChild io.WriteCloser, fromChild *os.File, err error
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, fromChild.Close())
+		_ = fromChild.Close() // It was never used.
+		return nil, nil, err
 	}
 	return toChild, fromChild, nil
 }

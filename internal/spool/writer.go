@@ -32,8 +32,8 @@ func Dir(stateDir string) string { return filepath.Join(stateDir, "spool") }
 // Writer appends events to the spool. It is safe for concurrent use, and touches
 // the disk only once there is an event.
 type Writer struct {
-	dir string
-	now func() time.Time
+	stateDir, dir string
+	now           func() time.Time
 	// run keeps this writer's keys apart from those of others who used the same file.
 	run string
 
@@ -46,7 +46,7 @@ type Writer struct {
 
 // NewWriter returns a writer to the spool of a state folder. now dates events that have no time.
 func NewWriter(stateDir string, now func() time.Time) *Writer {
-	return &Writer{dir: Dir(stateDir), now: now, run: rand.Text()}
+	return &Writer{stateDir: stateDir, dir: Dir(stateDir), now: now, run: rand.Text()}
 }
 
 // Write records an event, unless it is content. After an error the event is
@@ -107,6 +107,9 @@ func (w *Writer) open() error {
 			return nil
 		}
 		_ = w.release() // The next file matters more than the last one's sync.
+	}
+	if w.stateDir == "" {
+		return errors.New("there is no state folder")
 	}
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return err

@@ -27,8 +27,6 @@ type Options struct {
 type Thread struct {
 	Model, Tier, Effort string
 	Project             string
-	// Session replaces the thread's id in events.
-	Session string
 	// Parent is the thread that this one was forked from.
 	Parent string
 	// Total is the running total at some moment, and Spent what the thread itself
@@ -125,11 +123,10 @@ func (p *Parser) begin(id string) {
 	if p.options.Describe != nil {
 		t = p.options.Describe(id)
 	}
-	for _, text := range []*string{&t.Model, &t.Tier, &t.Effort, &t.Project, &t.Session, &t.Parent} {
+	for _, text := range []*string{&t.Model, &t.Tier, &t.Effort, &t.Project, &t.Parent} {
 		*text = label.Clean(*text)
 	}
 	next := state{Session: newSession(id), Thread: t, Digest: usage.NewKey("exec run", id, t.Run)}
-	wire.Label(t.Session).Update(&next.Session.ID)
 	next.Session.Project, next.Session.Parent = t.Project, t.Parent
 	if id != "" && id == p.Session.ID {
 		next.Total, next.Digest, next.Thread.Total, next.Thread.Spent = p.Total, p.Digest, p.Thread.Total, p.Thread.Spent

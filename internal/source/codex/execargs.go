@@ -13,8 +13,8 @@ type execArgs struct {
 	action, thread      string
 	model, profile, dir string
 	// overrides are the KEY=VALUE texts of --config.
-	overrides                        []string
-	ephemeral, ignoreUserConfig, oss bool
+	overrides             []string
+	ignoreUserConfig, oss bool
 }
 
 // parseExecArgs finds Codex's own arguments, which may follow a launcher's, as with npx or docker.
@@ -86,8 +86,6 @@ func (args *execArgs) set(flag, value string) {
 		args.profile = value
 	case "-C", "--cd":
 		args.dir = value
-	case "--ephemeral":
-		args.ephemeral = true
 	case "--ignore-user-config":
 		args.ignoreUserConfig = true
 	case "--oss":

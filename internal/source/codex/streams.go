@@ -13,7 +13,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/parser/appserver"
 	"github.com/codex-exporter/codex-exporter/parser/codexexec"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 func appServerFormat() source.Format {
@@ -48,10 +47,6 @@ func describe(command *source.Command, id string) codexexec.Thread {
 	case "resume":
 		h := past.of(id)
 		t.Parent, t.Total, t.Spent, t.Run = h.parent, h.total, h.spent, command.Started.UnixNano()
-		if args.ephemeral {
-			// The thread's rollout will not hold this run, so it must not stand in for it.
-			t.Session, t.Parent, t.Spent = id+"+"+command.Started.UTC().Format("20060102T150405.000000"), id, usage.Tokens{}
-		}
 	}
 	return t
 }

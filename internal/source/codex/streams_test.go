@@ -67,7 +67,6 @@ func TestAForkStartsFromItsParentsTotal(t *testing.T) {
 		"codex exec fork " + parent + " hi":         inherited,
 		"codex exec --json fork -m a first":         inherited,
 		"codex exec resume --last":                  inherited,
-		"codex exec resume --ephemeral --last":      inherited + served[2].Input,
 		"codex exec --output-schema fork " + parent: 0,
 	} {
 		if got := describe(commandIn(home, home, line), fork); got.Total.Input-got.Spent.Input != want {

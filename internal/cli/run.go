@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/agents"
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/meter"
+	"github.com/codex-exporter/codex-exporter/internal/relay"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/spool"
+	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/pricing"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// A shell's statuses for a command that does not start.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+)
+
+type runOptions struct {
+	summary bool
+	// stateDir is the flag as given, for when the settings do not load.
+	stateDir string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var options runOptions
+	command := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG]...",
+		Short: "Run an agent, and meter the protocol that it speaks",
+		Long: `Run an agent, and meter the protocol that it speaks: codex exec --json,
+codex app-server, ACP, or another agent's JSON stream.
+
+Input, output, signals and the exit status pass through unchanged. Usage is kept
+in the state folder, and counts for threads that have no log, as ephemeral ones.`,
+		Example: `  codex-exporter run --summary -- codex exec --json --ephemeral "Fix the tests"
+  codex-exporter run -- codex app-server`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usageErrorf("run needs a command, as in: codex-exporter run -- codex exec --json PROMPT")
+			}
+			options.stateDir = command.Flag("state-dir").Value.String()
+			return a.runMetered(command.Context(), options, args)
+		},
+	}
+	flags := command.Flags()
+	// All from the command's name on is the command's, with or without the dashes.
+	flags.SetInterspersed(false)
+	flags.BoolVar(&options.summary, "summary", false, "print the run's tokens and cost to stderr")
+	return command
+}
+
+// runMetered ends as the command did. Whatever fails on our side is only logged.
+func (a *app) runMetered(ctx context.Context, options runOptions, args []string) error {
+	c, started := a.runConfig(options.stateDir), a.now()
+	writer, summary := spool.NewWriter(c.StateDir, a.now), meter.NewSummary(started)
+	m := meter.New(agents.Formats(), a.describeCommand(args, c.StateDir, started), func(e *usage.Event) error {
+		if options.summary {
+			summary.Add(e)
+		}
+		return writer.Write(e)
+	}, a.logger)
+
+	child := exec.Command(args[0], args[1:]...) //nolint:gosec // Running it is the point.
+	if errors.Is(child.Err, exec.ErrDot) {
+		child.Err = nil // The user's PATH says so, and a shell would follow it.
+	}
+	child.Stdin, child.Stdout, child.Stderr = a.stdin, a.stdout, a.stderr
+	exit, err := relay.Run(child, m.Observe)
+	if err != nil {
+		return a.cannotRun(args[0], err)
+	}
+	a.warnOf(exit.Unobserved, "Some of the command's usage may be missing")
+	if m.End() {
+		a.warnOf(writer.Close(), "Cannot record the command's usage")
+		if options.summary {
+			a.warnOf(a.printSummary(ctx, c, summary), "Cannot sum up the run")
+		}
+	}
+	exit.Repeat()
+	return exitStatus(exit.Code)
+}
+
+// runConfig falls back on the defaults: a typo in the config must not take an editor's agent away.
+func (a *app) runConfig(stateDir string) *config.Config {
+	c, err := config.Load(a.flags, a.env)
+	if err != nil {
+		c = config.Default()
+		c.StateDir = cmp.Or(stateDir, a.env.StateDir())
+	}
+	if a.logger = newLogger(a, c.Log); err != nil {
+		a.logger.Warn("Cannot use the settings; running the command with the defaults", "state_dir", c.StateDir, "err", err)
+	}
+	return &c
+}
+
+func (a *app) describeCommand(args []string, stateDir string, started time.Time) *source.Command {
+	dir, _ := os.Getwd() // Without one there is no project.
+	return &source.Command{
+		Args: args, Dir: dir, Getenv: a.env.Getenv, UserHome: a.env.Home, Started: started,
+		Earlier: func(emit parser.Emit) { spool.Replay(stateDir, emit) },
+	}
+}
+
+func (a *app) cannotRun(name string, err error) error {
+	cause, status := errors.Unwrap(err), exitCannotRun
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		status = exitNotFound
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		cause = errors.New("command not found; install it, or give its full path")
+	}
+	fmt.Fprintf(a.stderr, "codex-exporter: cannot run %s: %v\n", name, cmp.Or(cause, err))
+	return exitStatus(status)
+}
+
+func (a *app) warnOf(err error, message string) {
+	if err != nil {
+		a.logger.Warn(message, "err", err)
+	}
+}
+
+func (a *app) printSummary(ctx context.Context, c *config.Config, summary *meter.Summary) error {
+	prices, err := pricing.Load(c.Prices)
+	if err != nil {
+		return err
+	}
+	l, err := ledger.Open(ctx, "", ledger.ReadOnly, a.logger)
+	if err != nil {
+		return err
+	}
+	l.SetView(ledger.NewView(c, prices))
+	if err := l.SetHomes(agents.Find(c, a.env, l.KnownPaths).Homes); err != nil {
+		return err
+	}
+	return summary.Print(ctx, a.stderr, l)
+}
