@@ -19,6 +19,8 @@ import (
 
 // Result is what one rollout says of itself, in input plus output tokens.
 type Result struct {
+	// IsRollout is false for a file of any other format.
+	IsRollout bool
 	// Thread is empty if the file does not name it.
 	Thread string
 	// Total is how far Codex's running totals advance, over all their restarts.
@@ -80,6 +82,7 @@ func (a *auditor) read(line []byte) {
 	}
 	record := asObject(line)
 	payload, kind := record.object("payload"), record.text("type")
+	a.IsRollout = a.IsRollout || payload != nil && slices.Contains([]string{"session_meta", "turn_context", "event_msg", "token_usage_record"}, kind)
 	if kind == "event_msg" {
 		kind = payload.text("type")
 	}

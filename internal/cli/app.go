@@ -92,6 +92,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.pricesCommand(),
 		a.serviceCommand(),
 		a.runCommand(),
+		a.doctorCommand(),
 	)
 	return root
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/pricing"
@@ -25,16 +26,37 @@ type Sum struct {
 func (s *Sum) Priced() bool { return s.Unpriced == 0 || s.Unpriced < s.Tokens.Total() }
 
 func (s *Sum) add(t *Sum) {
-	if s.Last == 0 {
-		s.First = t.First
-	}
-	s.First, s.Last = min(s.First, t.First), max(s.Last, t.Last)
+	s.grow(&t.Tokens, t.Cost, t.First, t.Last)
 	s.Requests += t.Requests
-	s.Tokens = s.Tokens.Add(t.Tokens)
-	s.Cost = pricing.Cost{Output: s.Cost, CacheWrite: t.Cost}.Total() // which cannot overflow
 	s.Unpriced += t.Unpriced
 	s.Estimated += t.Estimated
 	s.Fallback += t.Fallback
+}
+
+func (s *Sum) addEntry(e *ledger.Entry, at int64) {
+	r := &e.Request
+	s.grow(&r.Tokens, e.Price.Cost.Total(), at, at)
+	if !r.Aggregate {
+		s.Requests++
+	}
+	if !e.Price.Priced {
+		s.Unpriced += r.Tokens.Total()
+	}
+	if e.Price.Estimate {
+		s.Estimated += r.Tokens.Total()
+	}
+	if r.Fallback {
+		s.Fallback += r.Tokens.Total()
+	}
+}
+
+func (s *Sum) grow(tokens *usage.Tokens, cost pricing.NanoUSD, first, last int64) {
+	if s.Last == 0 {
+		s.First = first
+	}
+	s.First, s.Last = min(s.First, first), max(s.Last, last)
+	s.Tokens = s.Tokens.Add(*tokens)
+	s.Cost += min(cost, math.MaxInt64-s.Cost)
 }
 
 // cell is the finest grain that the report shows: one model in one row, and in
@@ -52,6 +74,12 @@ type run struct {
 	day                       day
 	home, model, tier, effort string
 	fallback, aggregate       bool
+}
+
+func (n *run) holds(e *ledger.Entry, d day) bool {
+	r := &e.Request
+	return n.session == e.Session && n.day == d && n.fallback == r.Fallback && n.aggregate == r.Aggregate &&
+		n.model == r.Model && n.tier == r.Tier && n.effort == r.Effort && n.home == e.Home
 }
 
 // Builder sums a ledger's entries. It implements ledger.Consumer.
@@ -95,26 +123,12 @@ func (b *Builder) Add(e *ledger.Entry) {
 	}
 	at := e.Time.Unix()
 	b.newest = max(b.newest, at)
-	if next := (run{e.Session, b.calendar.dayAt(at), e.Home, r.Model, r.Tier, r.Effort, r.Fallback, r.Aggregate}); next != b.run {
-		b.run, b.current = next, b.cellFor(e, next.day)
+	if d := b.calendar.dayAt(at); !b.run.holds(e, d) {
+		b.run, b.current = run{e.Session, d, e.Home, r.Model, r.Tier, r.Effort, r.Fallback, r.Aggregate}, b.cellFor(e, d)
 	}
-	if b.current == nil {
-		return
+	if b.current != nil {
+		b.current.addEntry(e, at)
 	}
-	one := Sum{Tokens: r.Tokens, Cost: e.Price.Cost.Total(), First: at, Last: at}
-	if !r.Aggregate {
-		one.Requests = 1
-	}
-	if !e.Price.Priced {
-		one.Unpriced = r.Tokens.Total()
-	}
-	if e.Price.Estimate {
-		one.Estimated = r.Tokens.Total()
-	}
-	if r.Fallback {
-		one.Fallback = r.Tokens.Total()
-	}
-	b.current.add(&one)
 }
 
 func (b *Builder) cellFor(e *ledger.Entry, d day) *cell {

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+)
+
+const probeTimeout = 3 * time.Second
+
+func (e *Exam) checkPort(ctx context.Context) check {
+	c := check{name: "port"}
+	address, webConfig := e.Config.Listen, e.Config.Web.ConfigFile
+	if address == config.ListenOff {
+		c.add(OK, "The HTTP server is off")
+		return c
+	}
+	if err := web.Validate(webConfig); err != nil {
+		c.add(Problem, "%s", describe(webConfig, err)).Advice = "Mend the file: serve does not start with it."
+	}
+	server, running := ledger.Server(e.Config.StateDir)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	switch {
+	case err == nil && running:
+		c.add(Note, "%s is free, although serve is running (%s)", address, server).Advice = "It has other settings. Give doctor the same flags and environment."
+	case err == nil:
+		c.add(OK, "%s is free; serve is not running", address)
+	case !isInUse(err):
+		c.add(Problem, "Cannot listen on %s: %v", address, err).Advice = "Choose an address of this machine, with a port above 1023, by --listen."
+	case running && webConfig != "":
+		c.add(OK, "%s is taken, and serve is running (%s); with TLS or a password it was not asked", address, server)
+	case !answersAsExporter(ctx, address):
+		c.add(Problem, "The port of %s is in use by another program", address).Advice = "Stop that program, or choose another address with --listen. If it is serve with TLS or a password, give doctor the same --web.config.file."
+	case running:
+		c.add(OK, "serve (%s) answers on %s", server, address)
+	default:
+		c.add(Problem, "The port of %s is in use by another codex-exporter, with another state folder", address).Advice = "Give doctor that one's --state-dir, or choose another address with --listen."
+	}
+	if err == nil {
+		listener.Close()
+	}
+	if host, _, _ := net.SplitHostPort(address); webConfig == "" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		c.add(Warning, "%s can be reached from the network, with no TLS or password", address).Advice = "Set --web.config.file, or listen on 127.0.0.1."
+	}
+	return c
+}
+
+func answersAsExporter(ctx context.Context, address string) bool {
+	if host, port, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
+		address = net.JoinHostPort("localhost", port)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
+	if err != nil {
+		return false
+	}
+	// No proxy and no redirect: only the configured address is asked.
+	client := http.Client{
+		Timeout: probeTimeout, Transport: &http.Transport{DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	start, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // What came is enough to judge by.
+	return bytes.Contains(start, []byte("# HELP codex_"))
+}
+
+func isInUse(err error) bool {
+	const onWindows = syscall.Errno(10048) // WSAEADDRINUSE
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, onWindows)
+}
