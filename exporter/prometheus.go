@@ -86,10 +86,10 @@ func histogram(m *Metric, d *Distribution) *dto.Histogram {
 		return h
 	}
 	h.Schema, h.ZeroThreshold, h.ZeroCount = new(int32(NativeSchema)), new(prometheus.DefNativeHistogramZeroThreshold), &d.Zeros
-	h.PositiveSpan = []*dto.BucketSpan{{Offset: new(int32(d.NativeOffset)), Length: new(uint32(len(d.Native)))}} //nolint:gosec // A float64 spans few buckets.
+	h.PositiveSpan = []*dto.BucketSpan{{Offset: new(int32(d.NativeOffset)), Length: new(uint32(len(d.Native)))}}
 	var previous uint64
 	for _, count := range d.Native {
-		h.PositiveDelta = append(h.PositiveDelta, int64(count-previous)) //nolint:gosec // The wrap gives the negative difference.
+		h.PositiveDelta = append(h.PositiveDelta, int64(count-previous))
 		previous = count
 	}
 	return h

@@ -29,7 +29,7 @@ func keyInLog(e *usage.Event) uint64 {
 
 func derive(key uint64, numbers ...int64) uint64 {
 	var all [8]int64
-	return usage.NewKey("", "", append(append(all[:0], int64(key)), numbers...)...) //nolint:gosec // Only the bits matter.
+	return usage.NewKey("", "", append(append(all[:0], int64(key)), numbers...)...)
 }
 
 // meet returns the key to store for an event, and whether the event is new to the log.

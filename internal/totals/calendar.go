@@ -12,7 +12,7 @@ const secondsInDay = 24 * 60 * 60
 type day int32
 
 func dateDay(year int, month time.Month, d int) day {
-	return day(time.Date(year, month, d, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay) //nolint:gosec // The parsers bound the years.
+	return day(time.Date(year, month, d, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay)
 }
 
 // date returns the day's midnight in UTC, for its name and its parts.
@@ -30,7 +30,7 @@ type calendar struct{ zone *time.Location }
 
 func (c calendar) dayOf(t time.Time) day {
 	_, offset := t.In(c.zone).Zone()
-	return day((t.Unix() + int64(offset)) / secondsInDay) //nolint:gosec // The parsers bound the years.
+	return day((t.Unix() + int64(offset)) / secondsInDay)
 }
 
 // span is the days from first up to, but without, end.
@@ -55,7 +55,7 @@ type periods struct {
 
 func periodsAt(now time.Time, c *config.Config) periods {
 	d := calendar{c.Timezone.Location}.dayOf(now)
-	week := d - day((d.date().Weekday()-c.WeekStart.Weekday+7)%7) //nolint:gosec // It is below 7.
+	week := d - day((d.date().Weekday()-c.WeekStart.Weekday+7)%7)
 	return periods{
 		current: [periodCount]span{today: {d, d + 1}, thisWeek: {week, week + 7}, thisMonth: {d.firstOfMonth(0), d.firstOfMonth(1)}},
 		months:  span{d.firstOfMonth(-2), d.firstOfMonth(1)},

@@ -13,9 +13,8 @@ const copyGap = 250 * time.Millisecond
 
 // forkState tells a thread's own records from those that it inherited.
 type forkState struct {
-	CopiedFrom string    `json:"copied_from,omitzero"`
-	InCopy     bool      `json:"in_copy,omitzero"`
-	CopyEnded  time.Time `json:"copy_ended,omitzero"`
+	CopiedFrom string `json:"copied_from,omitzero"`
+	InCopy     bool   `json:"in_copy,omitzero"`
 	// Silent holds in a fork that refers to its history, until the model says something.
 	Silent bool `json:"silent,omitzero"`
 	// TurnIsDated says that the current turn's id holds its time.
@@ -30,19 +29,10 @@ func (p *Parser) beginFork(parent string, refersToHistory bool) {
 	}
 }
 
-// copied reports whether the record is a copy of one in another thread's file.
-func (p *Parser) copied() bool {
-	return p.InCopy || p.Beheaded && p.time().Before(p.CopyEnded)
-}
-
 // foreign reports whether the record describes work that another file counts.
-func (p *Parser) foreign() bool { return p.InReview || p.copied() }
+func (p *Parser) foreign() bool { return p.InReview || p.InCopy }
 
-func (p *Parser) endCopy() {
-	if p.InCopy {
-		p.InCopy, p.CopyEnded, p.inherited = false, p.time(), nil
-	}
-}
+func (p *Parser) endCopy() { p.InCopy, p.inherited = false, nil }
 
 // meetTurn ends the copy at the first turn that is no older than the thread.
 func (p *Parser) meetTurn(id []byte) {
@@ -79,7 +69,7 @@ func (p *Parser) endsCopy(total usage.Tokens) bool {
 	if len(p.inherited) == 0 && !p.ContextAt.IsZero() {
 		since = p.ContextAt
 	}
-	return !p.inherited[total] && p.time().Sub(since) >= copyGap
+	return !p.inherited[total] && p.Latest.Sub(since) >= copyGap
 }
 
 func (p *Parser) modelSpoke() error {

@@ -17,7 +17,7 @@ func (p *Parser) rateLimits(text []byte, answered bool) {
 	}
 	hash := usage.NewKey("", text)
 	stale := hash == p.LastLimits && !answered
-	if p.LastLimits = hash; stale || p.copied() {
+	if p.LastLimits = hash; stale || p.InCopy {
 		return
 	}
 	s := &p.scan

@@ -6,6 +6,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -32,8 +33,6 @@ type Parser struct {
 	// These belong to the record being parsed.
 	scan        jsonscan.Scanner
 	record      []byte
-	stamp       []byte
-	untimed     bool
 	afterSearch bool
 	emit        parser.Emit
 	event       usage.Event
@@ -72,22 +71,29 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		return err
 	}
 	if p.Rewound {
-		p.startOver(string(h.kind) == "session_meta")
+		p.startOver(&h, record)
 	}
-	p.record, p.stamp, p.emit, p.untimed = record, h.stamp, emit, false
-	if p.Began.IsZero() {
-		p.Began = p.time()
+	apply := p.ruleFor(&h).apply
+	if apply == nil && !p.Began.IsZero() {
+		p.JustSearched = false
+		return nil
+	}
+	written, timeErr := p.timeOf(h.stamp)
+	if p.Beheaded = p.Beheaded && p.wasRead(written); p.Beheaded {
+		return nil
+	}
+	if p.Latest = written; p.Began.IsZero() {
+		p.Began = written
 	}
 	p.afterSearch, p.JustSearched = p.JustSearched, false
-	if apply := p.ruleFor(&h).apply; apply != nil {
-		err = apply(p)
+	if apply == nil {
+		return nil
 	}
-	p.record, p.stamp, p.emit = nil, nil, nil
+	p.record, p.emit = record, emit
+	err = apply(p)
+	p.record, p.emit = nil, nil
 	p.scan.Reset(nil)
-	if err == nil && p.untimed {
-		return fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
-	}
-	return err
+	return cmp.Or(err, timeErr)
 }
 
 // State implements parser.Parser.
@@ -109,22 +115,6 @@ func (p *Parser) Restore(state []byte) error {
 	return nil
 }
 
-// Rewind says that the file was rewritten or truncated, and that the next
-// record is its first. If that is no longer the session_meta, the parser goes
-// on with what it knows of the thread.
-func (p *Parser) Rewind() { p.Rewound = true }
-
-func (p *Parser) startOver(hasMeta bool) {
-	if hasMeta || !p.HasMeta {
-		p.thread, p.inherited = newThread(p.name), nil
-		return
-	}
-	p.Rewound = false
-	// What is left may begin between a usage record and its token_count, or inside a copy.
-	p.Recorded = p.Recorded || p.WritesRecords
-	p.Beheaded = true
-}
-
 // payload ranges over the fields of the record's payload, and then reads the rest of the record.
 func (p *Parser) payload(yield func(key []byte) bool) {
 	s := &p.scan
@@ -141,24 +131,23 @@ func (p *Parser) payload(yield func(key []byte) bool) {
 	}
 }
 
-// time returns when the record was written.
-func (p *Parser) time() time.Time {
-	if len(p.stamp) == 0 {
-		return p.Latest
+var errUntimed = fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
+
+// timeOf returns when a record was written, else when the one before it was.
+func (p *Parser) timeOf(stamp []byte) (time.Time, error) {
+	if len(stamp) == 0 {
+		return p.Latest, nil
 	}
-	if t, ok := jsonscan.ParseTime(p.stamp); ok && plausible(t) {
-		p.Latest = t
-	} else {
-		p.untimed = true
+	if t, ok := jsonscan.ParseTime(stamp); ok && plausible(t) {
+		return t, nil
 	}
-	p.stamp = nil
-	return p.Latest
+	return p.Latest, errUntimed
 }
 
 func plausible(t time.Time) bool { return t.Unix() > 0 && t.Unix() < 1<<33 }
 
 // next returns the event to fill in for the record.
 func (p *Parser) next(kind usage.Kind, scope usage.Scope, key uint64) *usage.Event {
-	p.event = usage.Event{Kind: kind, Time: p.time(), Key: key, Scope: scope, Session: p.Session}
+	p.event = usage.Event{Kind: kind, Time: p.Latest, Key: key, Scope: scope, Session: p.Session}
 	return &p.event
 }

@@ -13,8 +13,7 @@ const totalsKept = 32
 // requestState tells new requests from repeated readings.
 type requestState struct {
 	// Recorded says that this turn has had a usage record, which makes its token_counts redundant.
-	Recorded      bool `json:"recorded,omitzero"`
-	WritesRecords bool `json:"writes_records,omitzero"`
+	Recorded bool `json:"recorded,omitzero"`
 	// NeverRepeats is for the first releases: they wrote one reading a request, and no rate limits.
 	NeverRepeats bool `json:"never_repeats,omitzero"`
 	// RecentTotals holds hashes, the newest last.
@@ -53,7 +52,7 @@ func (p *Parser) usageRecord() error {
 		return nil
 	}
 	p.endCopy()
-	p.Recorded, p.WritesRecords, p.Silent = true, true, false
+	p.Recorded, p.Silent = true, false
 	scope, key := usage.InLog, usage.NewKey("response", response)
 	if len(response) == 0 {
 		scope, key = usage.Numbered, p.readingKey(total.Tokens, size.Tokens)
@@ -89,7 +88,7 @@ func (p *Parser) tokenCount() error {
 		p.endCopy()
 		p.releaseHeldTurn()
 	}
-	if isRequest && !p.copied() {
+	if isRequest && !p.InCopy {
 		p.request(usage.Numbered, p.readingKey(r.total.Tokens, r.last.Tokens), p.Model, size)
 	}
 	p.rateLimits(r.limits, isRequest || p.Recorded)

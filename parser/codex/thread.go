@@ -17,7 +17,8 @@ type thread struct {
 	// Began is the time of the first record, and Latest of the last one that was needed.
 	Began  time.Time `json:"began,omitzero"`
 	Latest time.Time `json:"latest,omitzero"`
-	// Rewound holds from a rewrite to the next record; Beheaded after one that took the session_meta.
+	// Rewound holds from a rewrite to the next record; Beheaded, after one that took the
+	// session_meta, holds to the first new record.
 	Rewound  bool `json:"rewound,omitzero"`
 	Beheaded bool `json:"beheaded,omitzero"`
 

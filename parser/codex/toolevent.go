@@ -10,7 +10,7 @@ import (
 // toolEvent counts a call by the event that reports its end.
 func (p *Parser) toolEvent(id []byte, call usage.ToolCall) {
 	if len(id) == 0 {
-		p.toolCall(usage.Numbered, usage.NewKey("call at", p.Session.ID, p.time().UnixMilli()), call)
+		p.toolCall(usage.Numbered, usage.NewKey("call at", p.Session.ID, p.Latest.UnixMilli()), call)
 		return
 	}
 	key := callKey(id)

@@ -97,7 +97,7 @@ func (p *Parser) turnContext() error {
 	}
 	p.InReview, p.AwaitsContext, p.HeldTurn = false, false, time.Time{}
 	if p.InCopy {
-		p.ContextAt = p.time()
+		p.ContextAt = p.Latest
 	}
 	p.openTurn(id)
 	return nil
@@ -215,9 +215,9 @@ func (p *Parser) answerPrompt(status usage.Status) {
 	}
 	p.Prompted = false
 	if !p.foreign() {
-		p.untitledTurn(p.time(), status)
+		p.untitledTurn(p.Latest, status)
 	} else if p.InCopy && status == usage.Completed {
-		p.HeldTurn = p.time()
+		p.HeldTurn = p.Latest
 	}
 }
 
@@ -246,7 +246,7 @@ func (p *Parser) compacted() error {
 	if p.foreign() || unplaced {
 		return nil
 	}
-	place := int64(p.Turn) //nolint:gosec // Only the bits matter.
+	place := int64(p.Turn)
 	if place == 0 {
 		place = p.PreviousTotal.Total()
 	}

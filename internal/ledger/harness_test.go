@@ -1,0 +1,181 @@
+package ledger_test
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
+	"go.uber.org/goleak"
+
+	"github.com/codex-exporter/codex-exporter/internal/agents"
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/corpus"
+	"github.com/codex-exporter/codex-exporter/internal/follow"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/pricing"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// machine is a state folder with settings. Each of its commands opens the ledger anew, as a restart does.
+type machine struct {
+	t      *testing.T
+	config config.Config
+	env    config.Env
+	prices *pricing.Table
+	log    bytes.Buffer
+}
+
+func newMachine(t *testing.T, homes ...string) *machine {
+	m := &machine{t: t, config: config.Default(), prices: pricing.Default()}
+	m.config.StateDir = t.TempDir()
+	return m.use(homes...)
+}
+
+func (m *machine) use(homes ...string) *machine {
+	m.config.Homes = nil
+	for _, home := range homes {
+		m.config.Homes = append(m.config.Homes, config.Home{Agent: "codex", Path: home})
+	}
+	return m
+}
+
+func (m *machine) logger() *slog.Logger { return slog.New(slog.NewTextHandler(&m.log, nil)) }
+
+func (m *machine) open(mode ledger.Mode) *ledger.Ledger {
+	m.t.Helper()
+	l, err := ledger.Open(m.t.Context(), m.config.StateDir, mode, m.logger())
+	check(m.t, err)
+	view := ledger.NewView(&m.config, m.prices)
+	view.AsServed = mode == ledger.Serve
+	l.SetView(view)
+	check(m.t, l.SetHomes(agents.Find(&m.config, m.env, l.KnownPaths).Homes))
+	return l
+}
+
+func (m *machine) report() *sums {
+	m.t.Helper()
+	l := m.open(ledger.Report)
+	defer func() { check(m.t, l.Close()) }()
+	var s sums
+	check(m.t, follow.New(l, m.logger()).CatchUp(m.t.Context(), &s))
+	return &s
+}
+
+// serve returns what serve exposes after its first scan.
+func (m *machine) serve() *sums {
+	m.t.Helper()
+	l := m.open(ledger.Serve)
+	defer func() { check(m.t, l.Close()) }()
+	var s sums
+	check(m.t, follow.New(l, m.logger()).Sweep(m.t.Context()))
+	check(m.t, l.Expose())
+	check(m.t, l.Fold(&s))
+	return &s
+}
+
+// sums is a consumer that keeps everything.
+type sums struct {
+	entries          []ledger.Entry
+	tokens           usage.Tokens
+	requests, finals int64
+	price, booked    pricing.NanoUSD
+	byHome           map[string]int64
+}
+
+func (s *sums) Reset() { *s = sums{byHome: map[string]int64{}} }
+
+func (s *sums) Add(e *ledger.Entry) {
+	s.entries = append(s.entries, *e)
+	if e.Kind != usage.KindRequest {
+		return
+	}
+	s.tokens = s.tokens.Add(e.Request.Tokens)
+	s.price, s.booked = s.price+e.Price.Cost.Total(), s.booked+e.Booked.Cost.Total()
+	s.byHome[e.Home] += e.Request.Tokens.Total()
+	if !e.Request.Aggregate {
+		s.requests++
+	}
+	if e.Final {
+		s.finals++
+	}
+}
+
+// facts describes each entry but the rate limits, of which only the newest of each read is kept.
+func (s *sums) facts() (lines []string) {
+	for _, e := range s.entries {
+		var what any
+		switch e.Kind {
+		case usage.KindRequest:
+			what = e.Request
+		case usage.KindTurn:
+			what = e.Turn
+		case usage.KindToolCall:
+			what = e.ToolCall
+		case usage.KindCompaction:
+			what = e.Compaction
+		default:
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("%+v %T%+v", *e.Session, what, what))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (s *sums) count(kind usage.Kind) (n int) {
+	for _, e := range s.entries {
+		if e.Kind == kind {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *sums) want(t *testing.T, tokens corpus.Counts, requests int64) {
+	t.Helper()
+	if got := corpus.CountsOf(s.tokens); got != tokens || s.requests != requests {
+		t.Fatalf("counted %d requests of %+v, want %d of %+v", s.requests, got, requests, tokens)
+	}
+}
+
+func same[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func appendTo(t *testing.T, path string, data []byte) {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	check(t, err)
+	_, err = file.Write(data)
+	check(t, err)
+	check(t, file.Close())
+}
+
+func unpack(t *testing.T, packed []byte) []byte {
+	t.Helper()
+	decoder, err := zstd.NewReader(nil)
+	check(t, err)
+	defer decoder.Close()
+	data, err := decoder.DecodeAll(packed, nil)
+	check(t, err)
+	return data
+}

@@ -1,0 +1,182 @@
+package ledger_test
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/codex-exporter/codex-exporter/internal/corpus"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/pricing"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+func (m *machine) ledgerPath() string { return filepath.Join(m.config.StateDir, ledger.FileName) }
+
+func (m *machine) sql(statement string, args ...any) {
+	m.t.Helper()
+	db, err := sql.Open("sqlite", m.ledgerPath())
+	check(m.t, err)
+	_, err = db.Exec(statement, args...)
+	check(m.t, errors.Join(err, db.Close()))
+}
+
+func TestANewerLedgerIsRefusedUntouched(t *testing.T) {
+	m := newMachine(t, corpus.Get(t, "field", "two-writers").Dir(t))
+	m.serve()
+	m.sql("PRAGMA user_version = 99")
+	before, err := os.ReadFile(m.ledgerPath())
+	check(t, err)
+	for _, mode := range []ledger.Mode{ledger.Serve, ledger.Report, ledger.ReadOnly} {
+		_, err := ledger.Open(t.Context(), m.config.StateDir, mode, m.logger())
+		if !errors.Is(err, ledger.ErrNewer) || !strings.Contains(err.Error(), "format 99") {
+			t.Errorf("mode %d: %v", mode, err)
+		}
+	}
+	after, err := os.ReadFile(m.ledgerPath())
+	check(t, err)
+	same(t, "the file", before, after)
+}
+
+func TestACorruptLedgerIsMovedAsideAndRebuilt(t *testing.T) {
+	c := corpus.Get(t, "rollouts", "0.177.3-subagent")
+	truth := c.Truth(t).Totals
+	for name, damage := range map[string]func(*machine){
+		"not a database": func(m *machine) { corpus.WriteFile(t, m.ledgerPath(), bytes.Repeat([]byte("junk"), 5000)) },
+		"cut short":      func(m *machine) { check(t, os.Truncate(m.ledgerPath(), 6000)) },
+		"changed facts":  func(m *machine) { m.sql("UPDATE chunks SET facts = substr(facts, 2) WHERE id = 1") },
+		"changed name":   func(m *machine) { m.sql("UPDATE logs SET name = 'other' WHERE id = 1") },
+		"lost facts":     func(m *machine) { m.sql("DELETE FROM chunks WHERE id = 1") },
+		"lost table":     func(m *machine) { m.sql("DROP TABLE logs") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, c.Dir(t))
+			m.serve()
+			damage(m)
+			m.report().want(t, truth.Counts, *truth.Requests)
+			aside, _ := filepath.Glob(m.ledgerPath() + ".corrupt-*[0-9]")
+			if len(aside) != 1 || !strings.Contains(m.log.String(), "Moved the corrupt ledger aside") {
+				t.Errorf("moved aside: %v\nlog: %s", aside, &m.log)
+			}
+		})
+	}
+}
+
+func TestOverwrittenPagesNeverGiveWrongTotals(t *testing.T) {
+	c := corpus.Get(t, "rollouts", "0.177.3-subagent-twins")
+	truth, random := c.Truth(t).Totals, rand.New(rand.NewPCG(5, 5))
+	m := newMachine(t, c.Dir(t))
+	m.serve()
+	whole, err := os.ReadFile(m.ledgerPath())
+	check(t, err)
+	for page := range len(whole) / 4096 {
+		for _, fill := range []func() byte{func() byte { return 0 }, func() byte { return byte(random.Uint32()) }} {
+			damaged := bytes.Clone(whole)
+			for i := range 4096 {
+				damaged[page*4096+i] = fill()
+			}
+			corpus.WriteFile(t, m.ledgerPath(), damaged)
+			m.report().want(t, truth.Counts, *truth.Requests)
+		}
+	}
+}
+
+func TestOneServeAtATimeAndItWaitsForAReport(t *testing.T) {
+	m := newMachine(t)
+	serving := m.open(ledger.Serve)
+	_, err := ledger.Open(t.Context(), m.config.StateDir, ledger.Serve, m.logger())
+	if !errors.Is(err, ledger.ErrServing) || !strings.Contains(err.Error(), fmt.Sprint("pid ", os.Getpid())) {
+		t.Errorf("a second serve: %v", err)
+	}
+	if _, running := ledger.Server(m.config.StateDir); !running {
+		t.Error("the first serve is not seen")
+	}
+	check(t, serving.Close())
+
+	reporting := m.open(ledger.Report)
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	if _, err := ledger.Open(stopped, m.config.StateDir, ledger.Serve, m.logger()); !errors.Is(err, context.Canceled) {
+		t.Errorf("serve did not wait for the report: %v", err)
+	}
+	check(t, reporting.Close())
+	check(t, m.open(ledger.Serve).Close())
+}
+
+var writeFormat = flag.Bool("write-format", false, "write the sample ledger of the current format to testdata")
+
+// releasedCases are the logs from which each sample ledger was written.
+var releasedCases = []string{"0.177.3-tools", "0.92.0-fork", "0.120.0-subagent", "0.177.3-compact-auto-local", "0.39.0-identical-resume"}
+
+func TestEveryReleasedFormatOpensWhole(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "sample")
+	var (
+		want     usage.Tokens
+		requests int64
+	)
+	for _, name := range releasedCases {
+		c := corpus.Get(t, "rollouts", name)
+		c.WriteTo(t, home)
+		truth := c.Truth(t).Totals
+		want = want.Add(usage.Tokens{Input: truth.Input, CachedInput: truth.Cached, CacheWrite: truth.CacheWrite, Output: truth.Output, Reasoning: truth.Reasoning})
+		requests += *truth.Requests
+	}
+	// Every token was booked at a nano-dollar.
+	flat := "models:\n"
+	fresh := newMachine(t, home)
+	seen := map[string]bool{}
+	for _, e := range fresh.report().entries {
+		if model := e.Request.Model; e.Kind == usage.KindRequest && !seen[model] {
+			seen[model], flat = true, flat+"  "+model+": {input_cost_per_mtoken: 0.001, output_cost_per_mtoken: 0.001}\n"
+		}
+	}
+	fresh.prices = overlay(t, flat)
+	current := fresh.serve()
+	if *writeFormat {
+		fresh.sql("UPDATE homes SET path = '/sample', real_path = '' WHERE path != ''")
+		fresh.sql("VACUUM INTO ?", "testdata/format-new.db")
+	}
+
+	samples, _ := filepath.Glob("testdata/format-*.db")
+	if len(samples) == 0 {
+		t.Fatal("no sample ledgers")
+	}
+	for _, sample := range samples {
+		t.Run(filepath.Base(sample), func(t *testing.T) {
+			data, err := os.ReadFile(sample)
+			check(t, err)
+			empty := filepath.Join(t.TempDir(), "moved")
+			m := newMachine(t, empty)
+			corpus.WriteFile(t, m.ledgerPath(), data)
+			m.sql("UPDATE homes SET path = ? WHERE path = '/sample'", empty)
+
+			alone := m.serve()
+			alone.want(t, corpus.CountsOf(want), requests)
+			same(t, "facts", current.facts(), alone.facts())
+			same(t, "booked cost", pricing.NanoUSD(want.Total()), alone.booked)
+			same(t, "homes", map[string]int64{"sample": want.Total()}, alone.byHome)
+
+			// Its cursors and keys still hold, whether the logs go on or are read again.
+			for _, prefix := range []string{"", " "} {
+				for _, name := range releasedCases {
+					c := corpus.Get(t, "rollouts", name)
+					for _, path := range c.Paths() {
+						corpus.WriteFile(t, filepath.Join(empty, path), append([]byte(prefix), c.Files[path]...))
+					}
+				}
+				same(t, "facts with the logs", current.facts(), m.serve().facts())
+			}
+			if strings.Contains(m.log.String(), "corrupt") {
+				t.Error(m.log.String())
+			}
+		})
+	}
+}
