@@ -31,6 +31,8 @@ type app struct {
 	flags          config.Flags
 	// logger is set by load.
 	logger *slog.Logger
+	// demoDir is set while serve runs a demo.
+	demoDir string
 }
 
 // exitStatus ends the program with a status and no message.
@@ -88,6 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.serveCommand(),
 		a.eventsCommand(),
+		a.statusCommand(),
 		a.reportCommand(),
 		a.pricesCommand(),
 		a.serviceCommand(),

@@ -18,6 +18,7 @@ import (
 // serveOptions are the flags of serve that are not settings.
 type serveOptions struct {
 	once bool
+	demo bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -32,6 +33,7 @@ func (a *app) serveCommand() *cobra.Command {
 	a.flags.Bind(flags, "listen", "listen", "`address` of the HTTP server, or off")
 	a.flags.Bind(flags, "web.config.file", "web.config_file", "`file` with TLS and basic auth settings, in exporter-toolkit's format")
 	flags.BoolVar(&options.once, "once", false, "scan, push if there is an OTLP endpoint, and exit")
+	flags.BoolVar(&options.demo, "demo", false, "serve 30 days of made-up usage, from a temporary home and state")
 	return command
 }
 
@@ -43,6 +45,13 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
+	if options.demo {
+		endDemo, demoErr := a.startDemo(ctx)
+		if demoErr != nil {
+			return demoErr
+		}
+		defer func() { err = errors.Join(err, endDemo()) }()
+	}
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -70,7 +79,9 @@ func (a *app) follow(ctx context.Context, meter *serve.Meter, c *config.Config, 
 		if err != nil {
 			return err
 		}
-		group.Go(func() error { return serve.HTTP(ctx, listener, meter.Routes(), c.Web.ConfigFile, a.logger) })
+		group.Go(func() error {
+			return serve.HTTP(ctx, listener, meter.Handler(listener, a.demoDir != ""), c.Web.ConfigFile, a.logger)
+		})
 	}
 	group.Go(func() error {
 		meter.Run(ctx)

@@ -28,6 +28,9 @@ func (a *app) readSettings() (serve.Settings, error) {
 	if err != nil {
 		return serve.Settings{}, err
 	}
+	if a.demoDir != "" {
+		useDemo(&c, a.demoDir)
+	}
 	if err := agents.Check(&c); err != nil {
 		return serve.Settings{}, err
 	}

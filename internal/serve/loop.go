@@ -117,7 +117,9 @@ func (m *Meter) scan(ctx context.Context) error {
 	began, first := time.Now(), !m.loop.scanned
 	err := m.findHomes()
 	if err == nil {
+		before := m.readErrors()
 		err = m.follower.Sweep(ctx)
+		m.cannotRead.Store(m.readErrors() > before)
 	}
 	if err == nil {
 		err = m.publish()
@@ -136,6 +138,10 @@ func (m *Meter) scan(ctx context.Context) error {
 		debug.FreeOSMemory()
 	}
 	return nil
+}
+
+func (m *Meter) readErrors() int64 {
+	return m.follower.Stats.ListErrors.Load() + m.follower.Stats.ReadErrors.Load()
 }
 
 func (m *Meter) check(ctx context.Context) error {
@@ -205,6 +211,7 @@ func (m *Meter) fold() error {
 
 // note counts a failure, and logs it unless it is the same as the last.
 func (m *Meter) note(ctx context.Context, err error) {
+	m.cannotSave.Store(err != nil && ctx.Err() == nil)
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:

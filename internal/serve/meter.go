@@ -42,6 +42,8 @@ type Meter struct {
 	saveErrors   atomic.Int64
 	lastSweep    atomic.Int64
 	reloadFailed atomic.Bool
+	// cannotRead and cannotSave say that the latest attempt failed.
+	cannotRead, cannotSave atomic.Bool
 
 	// mu guards what readers see.
 	mu    sync.Mutex

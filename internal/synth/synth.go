@@ -29,8 +29,9 @@ type Options struct {
 
 // Request is one made-up request.
 type Request struct {
-	Time             time.Time
-	Session, Project string
+	Time time.Time
+	// Root is the session itself, or the one that spawned it.
+	Session, Root, Project string
 	// Model is empty when the log names none.
 	Model, Tier string
 	Tokens      usage.Tokens

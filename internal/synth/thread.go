@@ -137,7 +137,10 @@ func (t *Thread) request(tool usage.Tool) {
 	t.Truth.Requests++
 	t.Truth.Tokens = t.Truth.Tokens.Add(tokens)
 	if g.observe != nil {
-		g.observe(Request{Time: t.now, Session: t.ID, Project: t.project, Model: t.model, Tier: cmp.Or(t.tier, "standard"), Tokens: tokens})
+		g.observe(Request{
+			Time: t.now, Session: t.ID, Root: t.root(), Project: t.project,
+			Model: t.model, Tier: cmp.Or(t.tier, "standard"), Tokens: tokens,
+		})
 	}
 
 	call, last, total := g.id("call"), tokenUsage(tokens), tokenUsage(t.Truth.Tokens)

@@ -20,14 +20,14 @@ type dayKey struct {
 
 // amount is usage at the current prices.
 type amount struct {
-	tokens, unpricedTokens, fallbackTokens int64
-	cost                                   pricing.NanoUSD
+	requests, tokens, unpricedTokens, fallbackTokens int64
+	cost                                             pricing.NanoUSD
 	// priced says that some of it has a price, so that cost means something.
 	priced bool
 }
 
 func amountOf(e *ledger.Entry) amount {
-	a := amount{tokens: e.Request.Tokens.Total(), cost: e.Price.Cost.Total(), priced: e.Price.Priced}
+	a := amount{requests: requests(e), tokens: e.Request.Tokens.Total(), cost: e.Price.Cost.Total(), priced: e.Price.Priced}
 	if !a.priced {
 		a.unpricedTokens = a.tokens
 	}
@@ -39,7 +39,7 @@ func amountOf(e *ledger.Entry) amount {
 
 func (a *amount) add(b *amount) {
 	a.tokens, a.unpricedTokens = sum(a.tokens, b.tokens), sum(a.unpricedTokens, b.unpricedTokens)
-	a.fallbackTokens = sum(a.fallbackTokens, b.fallbackTokens)
+	a.requests, a.fallbackTokens = a.requests+b.requests, sum(a.fallbackTokens, b.fallbackTokens)
 	a.cost, a.priced = pricing.NanoUSD(sum(int64(a.cost), int64(b.cost))), a.priced || b.priced
 }
 

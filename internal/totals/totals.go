@@ -7,6 +7,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/exporter"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/summary"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -26,6 +27,8 @@ type Totals struct {
 		cell  *session
 	}
 	calendar calendar
+	// oldest is the first day that a summary can show.
+	oldest day
 }
 
 // origin is the labels that nearly every series has.
@@ -37,6 +40,7 @@ type home struct {
 	activity
 	spend
 	quota
+	trees
 	sessions cells[string, session]
 }
 
@@ -48,7 +52,8 @@ type histogramMetrics struct {
 func New(c *config.Config, now func() time.Time) *Totals {
 	all := NewBuilder(&config.Config{}, time.Time{})
 	metric := func(name string) *exporter.Metric { return all.Family(name).Metric }
-	return &Totals{config: c, now: now, calendar: calendar{zone: c.Timezone.Location}, metrics: histogramMetrics{
+	days := calendar{zone: c.Timezone.Location}
+	return &Totals{config: c, now: now, calendar: days, oldest: days.dayOf(now()) - summary.Days, metrics: histogramMetrics{
 		input:         metric("codex.usage.request.input_tokens"),
 		output:        metric("codex.usage.request.output_tokens"),
 		cost:          metric("codex.usage.request.cost.usd"),
@@ -83,7 +88,10 @@ func (t *Totals) AddCapped(e *ledger.Entry) {
 	last.cell.add(e, t.metrics.sessionTokens)
 	if e.Kind == usage.KindRequest {
 		h.lifetime.add(e, &t.metrics)
-		h.spend.add(e, t.calendar.dayOf(e.Time))
+		d := t.calendar.dayOf(e.Time)
+		if h.spend.add(e, d); d >= t.oldest {
+			h.trees.add(e, d)
+		}
 	} else {
 		h.activity.add(e, &t.metrics)
 	}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/status"
+	"github.com/codex-exporter/codex-exporter/internal/totals"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var format string
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show each home's quota and spend",
+		Long: `Show each home's quota left, when it resets, and the spend of today, this week and this month.
+
+Cost is the API list price of the usage, not an invoice. A + marks a cost that leaves unpriced usage out.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.status(command.Context(), format) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&format, "format", "text", "text, json, or line for a shell prompt or tmux")
+	a.flags.Bind(flags, "timezone", "timezone", "time `zone` in which days begin")
+	return command
+}
+
+func (a *app) status(ctx context.Context, format string) error {
+	show, ok := status.Printer(format)
+	if !ok {
+		return usageErrorf("--format is %q; use text, line or json", format)
+	}
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	c := settings.Config
+	// A warning would be printed before every prompt.
+	if format == "line" && c.Origin("log.level").Source != config.FromFlag {
+		a.logger = newLogger(a, config.Log{Level: "error", Format: c.Log.Format})
+	}
+	brief := totals.Brief{Totals: totals.New(c, a.now)}
+	l, err := a.replay(ctx, c, ledger.NewView(c, settings.Prices), brief)
+	if err != nil {
+		return err
+	}
+	for _, home := range l.Homes() {
+		if home.Path != "" { // The spool is shown only if it has usage.
+			brief.Include(home.Agent, home.Label)
+		}
+	}
+	return show(a.stdout, brief.Summary(""))
+}

@@ -1,0 +1,78 @@
+package status
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/summary"
+)
+
+type statusJSON struct {
+	Time time.Time `json:"time"`
+	spendJSON
+	Homes []homeJSON `json:"homes"`
+}
+
+type spendJSON struct {
+	Today periodJSON `json:"today"`
+	Week  periodJSON `json:"this_week"`
+	Month periodJSON `json:"this_month"`
+}
+
+type periodJSON struct {
+	// Cost is null if there is usage, and none of it has a price.
+	Cost           *float64 `json:"cost_usd"`
+	Requests       int64    `json:"requests"`
+	Tokens         int64    `json:"total_tokens"`
+	UnpricedTokens int64    `json:"unpriced_tokens"`
+	Budget         float64  `json:"budget_usd,omitzero"`
+}
+
+type homeJSON struct {
+	Agent   string      `json:"agent"`
+	Home    string      `json:"home"`
+	Plan    string      `json:"plan,omitzero"`
+	Credits *float64    `json:"credits,omitzero"`
+	Limits  []limitJSON `json:"rate_limits"`
+	spendJSON
+}
+
+type limitJSON struct {
+	Limit      string    `json:"limit"`
+	Window     string    `json:"window"`
+	Used       float64   `json:"used_ratio"`
+	Left       float64   `json:"left_ratio"`
+	ResetsAt   time.Time `json:"resets_at,omitzero"`
+	ObservedAt time.Time `json:"observed_at"`
+}
+
+func printJSON(w io.Writer, s *summary.Summary) error {
+	out := statusJSON{Time: s.Now.UTC().Truncate(time.Second), spendJSON: newSpend(s.Spend), Homes: []homeJSON{}}
+	for _, home := range s.Homes {
+		h := homeJSON{Agent: home.Agent, Home: home.Name, Plan: home.Plan, Limits: []limitJSON{}, spendJSON: newSpend(home.Spend)}
+		if home.HasCredits {
+			h.Credits = &home.Credits
+		}
+		for _, q := range home.Quotas {
+			h.Limits = append(h.Limits, limitJSON{q.Limit, q.Window, q.Used, math.Round(q.Left()*1e6) / 1e6, q.ResetsAt.UTC(), q.ObservedAt.UTC()})
+		}
+		out.Homes = append(out.Homes, h)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(out)
+}
+
+func newSpend(s summary.Spend) spendJSON {
+	return spendJSON{newPeriod(s.Today), newPeriod(s.Week), newPeriod(s.Month)}
+}
+
+func newPeriod(p summary.Period) periodJSON {
+	out := periodJSON{Requests: p.Requests, Tokens: p.Tokens, UnpricedTokens: p.UnpricedTokens, Budget: p.Budget}
+	if !p.Unpriced() {
+		out.Cost = new(p.Cost.USD())
+	}
+	return out
+}
