@@ -1,3 +1,18 @@
 module github.com/codex-exporter/codex-exporter/e2e
 
 go 1.26.0
+
+require (
+	github.com/chromedp/cdproto v0.160.1
+	github.com/chromedp/chromedp v0.24.0
+	github.com/codex-exporter/codex-exporter v0.0.0
+	github.com/dustin/go-humanize v1.1.0
+	gopkg.in/yaml.v3 v3.0.1
+)
+
+require (
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
+)
+
+replace github.com/codex-exporter/codex-exporter => ../

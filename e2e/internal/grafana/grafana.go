@@ -3,6 +3,7 @@
 package grafana
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 type Dashboard struct {
 	Name       string `json:"-"` // the file's, without .json
 	Panels     []Panel
+	Time       struct{ From string }
 	Templating struct{ List []Variable }
 }
 
@@ -44,6 +46,8 @@ type Viewer struct {
 	Dashboards []Dashboard
 	// Chosen holds the variables that are not left at their defaults, as regular expressions.
 	Chosen map[string]string
+	// Ahead makes Panel look from a later time, when every machine has long been silent.
+	Ahead time.Duration
 
 	t          testing.TB
 	prometheus *harness.Prometheus
@@ -57,6 +61,9 @@ func Open(t testing.TB, prometheus *harness.Prometheus) *Viewer {
 	for _, path := range paths {
 		d := Dashboard{Name: strings.TrimSuffix(filepath.Base(path), ".json")}
 		harness.Must(t, json.Unmarshal([]byte(harness.ReadFile(t, path)), &d))
+		for i := range d.Panels {
+			d.Panels[i].TimeFrom = cmp.Or(d.Panels[i].TimeFrom, d.Time.From)
+		}
 		v.Dashboards = append(v.Dashboards, d)
 	}
 	if len(v.Dashboards) == 0 {
@@ -92,7 +99,7 @@ func (v *Viewer) Panel(dashboard, title string, query int) []harness.Sample {
 		for _, p := range d.Panels {
 			if d.Name == dashboard && p.Title == title && query < len(p.Targets) {
 				values, _ := v.variables(d)
-				return v.prometheus.Query(v.expand(p, p.Targets[query].Expr, values))
+				return v.prometheus.QueryAt(v.expand(p, p.Targets[query].Expr, values), time.Now().Add(v.Ahead))
 			}
 		}
 	}
@@ -132,7 +139,7 @@ func (v *Viewer) variables(d Dashboard) (map[string]string, error) {
 
 func (v *Viewer) expand(p Panel, expr string, variables map[string]string) string {
 	v.t.Helper()
-	values := map[string]string{"__rate_interval": "4m", "__range": fmt.Sprintf("%.0fs", math.Ceil(p.span(time.Now().UTC()).Seconds()))}
+	values := map[string]string{"__rate_interval": "4m", "__range": fmt.Sprintf("%.0fs", math.Ceil(p.span(time.Now().Add(v.Ahead).UTC()).Seconds()))}
 	maps.Copy(values, variables)
 	return os.Expand(expr, func(name string) string {
 		value, ok := values[name]
@@ -154,6 +161,8 @@ func (p Panel) span(now time.Time) time.Duration {
 		return today + time.Duration((now.Weekday()+6)%7)*day
 	case "now/M":
 		return today + time.Duration(now.Day()-1)*day
+	case "now-30d", "30d":
+		return 30 * day
 	}
 	return day
 }
