@@ -79,13 +79,16 @@ func (w *factWriter) event(e *usage.Event, key uint64) {
 	switch e.Kind {
 	case usage.KindRequest:
 		r := &e.Request
-		w.flags(r.Fallback, r.Aggregate, r.Partial)
+		w.flags(r.Fallback, r.Aggregate, r.Partial, r.ContextUsed > 0)
 		w.label(r.Model)
 		w.label(r.Tier)
 		w.label(r.Effort)
 		t := r.Tokens.Clamp()
 		for _, n := range [...]int64{t.Input, t.CachedInput, t.CacheWrite, t.CacheWriteLong, t.Output, t.Reasoning, r.ContextWindow} {
 			w.int(n)
+		}
+		if r.ContextUsed > 0 {
+			w.int(r.ContextUsed)
 		}
 	case usage.KindTurn:
 		t := &e.Turn
@@ -176,12 +179,15 @@ func (r *factReader) event(e *usage.Event) {
 	switch e.Kind {
 	case usage.KindRequest:
 		q := &e.Request
-		r.flags(&q.Fallback, &q.Aggregate, &q.Partial)
+		var gauged bool
+		r.flags(&q.Fallback, &q.Aggregate, &q.Partial, &gauged)
 		q.Model, q.Tier, q.Effort = r.string(), r.string(), r.string()
 		q.Tokens = usage.Tokens{
 			Input: r.int(), CachedInput: r.int(), CacheWrite: r.int(), CacheWriteLong: r.int(), Output: r.int(), Reasoning: r.int(),
 		}
-		q.ContextWindow = r.int()
+		if q.ContextWindow, q.ContextUsed = r.int(), 0; gauged {
+			q.ContextUsed = r.int()
+		}
 	case usage.KindTurn:
 		t := &e.Turn
 		r.flags(&t.Fallback)

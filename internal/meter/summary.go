@@ -33,7 +33,7 @@ type sessionID struct{ agent, id string }
 
 // NewSummary returns the Summary of a run that starts at a time.
 func NewSummary(started time.Time) *Summary {
-	return &Summary{started: started.Truncate(time.Millisecond), sessions: map[sessionID]bool{}}
+	return &Summary{started: started, sessions: map[sessionID]bool{}}
 }
 
 // Add takes an event of the run's stream.

@@ -51,12 +51,13 @@ func (s *session) add(e *ledger.Entry, sizes *exporter.Metric) {
 	if sums.requests.add(requests(e), e.Time); e.Booked.Priced {
 		sums.cost.add(int64(e.Booked.Cost.Total()), e.Time)
 	}
-	if !e.Final {
-		return
+	used := r.ContextUsed
+	if e.Final {
+		used = e.Whole.Total()
+		sums.sizes.observe(sizes, used, perToken, e.Time)
 	}
-	sums.sizes.observe(sizes, e.Whole.Total(), perToken, e.Time)
-	if r.ContextWindow > 0 && at >= s.asked {
-		s.asked, s.contextUsed = at, float64(e.Whole.Total())/float64(r.ContextWindow)
+	if used > 0 && r.ContextWindow > 0 && at >= s.asked {
+		s.asked, s.contextUsed = at, float64(used)/float64(r.ContextWindow)
 	}
 }
 
