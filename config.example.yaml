@@ -82,6 +82,8 @@ otlp:
   ca_file: ""
   cert_file: ""
   key_file: ""
+  # Such as {service.name: codex-exporter}, which Prometheus shows as the job.
+  resource_attributes: {}
 
 log:
   # debug, info, warn or error.

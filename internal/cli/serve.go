@@ -17,8 +17,9 @@ import (
 
 // serveOptions are the flags of serve that are not settings.
 type serveOptions struct {
-	once bool
-	demo bool
+	once      bool
+	demo      bool
+	ephemeral bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -34,6 +35,8 @@ func (a *app) serveCommand() *cobra.Command {
 	a.flags.Bind(flags, "web.config.file", "web.config_file", "`file` with TLS and basic auth settings, in exporter-toolkit's format")
 	flags.BoolVar(&options.once, "once", false, "scan, push if there is an OTLP endpoint, and exit")
 	flags.BoolVar(&options.demo, "demo", false, "serve 30 days of made-up usage, from a temporary home and state")
+	flags.BoolVar(&options.ephemeral, "ephemeral", false, "with --once, for a job that starts with no state: push as a new instance, from zero")
+	a.bindOTLPFlags(flags)
 	return command
 }
 
@@ -56,27 +59,34 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	if options.once {
+		return a.scanAndPush(ctx, settings, options.ephemeral)
+	} else if options.ephemeral {
+		return usageErrorf("--ephemeral needs --once")
+	}
 	l, err := ledger.Open(ctx, settings.Config.StateDir, ledger.Serve, a.logger)
 	if err != nil {
-		if ctx.Err() != nil && !options.once {
+		if ctx.Err() != nil {
 			return nil
 		}
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
 	meter := serve.NewMeter(l, settings, a.env, a.logger, a.now)
-	if options.once {
-		return meter.Scan(ctx)
-	}
 	return a.follow(ctx, meter, settings.Config, hangups)
 }
 
 // follow runs the meter and all that serves it, until a signal or a failure.
 func (a *app) follow(ctx context.Context, meter *serve.Meter, c *config.Config, hangups <-chan os.Signal) error {
 	group, ctx := errgroup.WithContext(ctx)
+	finishPushing, err := a.startPushing(ctx, meter, c)
+	if err != nil {
+		return err
+	}
 	if c.Listen != config.ListenOff {
 		listener, err := serve.Listen(ctx, c, a.logger)
 		if err != nil {
+			finishPushing()
 			return err
 		}
 		group.Go(func() error {
@@ -93,6 +103,7 @@ func (a *app) follow(ctx context.Context, meter *serve.Meter, c *config.Config, 
 			meter.Reload(ctx, a.readSettings)
 		case <-ctx.Done():
 			err := group.Wait()
+			finishPushing()
 			a.logger.Info("Stopped")
 			return err
 		}

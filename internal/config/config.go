@@ -36,6 +36,7 @@ type Config struct {
 	// File is the config file that was read, or empty.
 	File    string
 	origins map[string]Origin
+	otel    otelVariables
 }
 
 // ListenOff is the value of Listen that turns the HTTP server off.
@@ -110,6 +111,12 @@ type OTLP struct {
 	CAFile      string            `yaml:"ca_file" config:"path"`
 	CertFile    string            `yaml:"cert_file" config:"path"`
 	KeyFile     string            `yaml:"key_file" config:"path"`
+	// Resource describes this exporter to the backend.
+	Resource map[string]string `yaml:"resource_attributes"`
+
+	// Only OpenTelemetry's standard variables set these. Insecure is nil unless given.
+	Insecure   *bool
+	WantsDelta bool
 }
 
 // Log configures the program's own log.

@@ -28,9 +28,10 @@ func Invalid(err error) error { return invalidError{err} }
 func Load(flags Flags, env Env) (Config, error) {
 	c := Default()
 	c.origins = map[string]Origin{}
-	l := loader{c: &c, env: env, fields: fieldsOf(reflect.ValueOf(&c).Elem(), "")}
+	l := loader{c: &c, env: env, given: flags.given, fields: fieldsOf(reflect.ValueOf(&c).Elem(), "")}
 	for _, step := range []func() error{
 		func() error { return l.readFile(flags.configFile) },
+		l.readOTel,
 		l.readEnv,
 		func() error { return l.readFlags(flags) },
 		func() error { return l.nameCodexHomes(flags.codexHomes) },
@@ -47,6 +48,7 @@ func Load(flags Flags, env Env) (Config, error) {
 type loader struct {
 	c      *Config
 	env    Env
+	given  []given
 	fields []field
 	// base is the folder from which relative paths count: the file's while it is read.
 	base string

@@ -27,6 +27,9 @@ func (c *Config) validate() error {
 	for i, agent := range c.Agents {
 		c.Agents[i] = strings.ToLower(agent)
 	}
+	if err := c.validateOTLP(); err != nil && !c.otel.used {
+		return err
+	}
 	return cmp.Or(
 		c.require("agents", len(c.Agents) > 0, "it must name an agent, or be auto"),
 		c.require("fallback_model", isLabelValue(c.FallbackModel), labelValueRule),
@@ -39,13 +42,18 @@ func (c *Config) validate() error {
 		c.require("budgets.day", c.Budgets.Day >= 0, "it must be 0 or more"),
 		c.require("budgets.week", c.Budgets.Week >= 0, "it must be 0 or more"),
 		c.require("budgets.month", c.Budgets.Month >= 0, "it must be 0 or more"),
+		c.validateLabels(),
+	)
+}
+
+func (c *Config) validateOTLP() error {
+	return cmp.Or(
 		c.require("otlp.endpoint", c.OTLP.Endpoint == "" || isEndpoint(c.OTLP.Endpoint), "it must be a URL, such as http://localhost:4318"),
 		c.require("otlp.interval", c.OTLP.Interval >= 10*time.Millisecond, "it must be at least 10ms"),
 		c.require("otlp.timeout", c.OTLP.Timeout > 0, "it must be more than 0"),
 		c.require("otlp.cert_file", c.OTLP.CertFile == "" || c.OTLP.KeyFile != "", "it needs otlp.key_file too"),
 		c.require("otlp.key_file", c.OTLP.KeyFile == "" || c.OTLP.CertFile != "", "it needs otlp.cert_file too"),
 		c.validateHeaders(),
-		c.validateLabels(),
 	)
 }
 
@@ -68,6 +76,9 @@ func (c *Config) validateHeaders() error {
 		// A name with a space may be a whole "Name: secret", so it is not quoted.
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == ':' }) {
 			return badValue(c.Origin("otlp.headers."+name), "a name in otlp.headers", "not valid", "it must be ASCII with no space or colon")
+		}
+		if strings.ContainsFunc(c.OTLP.Headers[name], func(r rune) bool { return r < ' ' || r > '~' }) {
+			return c.require("otlp.headers."+name, false, "it must be printable ASCII, on one line")
 		}
 	}
 	return nil
@@ -119,7 +130,10 @@ func isAddress(s string) bool {
 // isEndpoint also takes the bare HOST:PORT by which gRPC servers are known.
 func isEndpoint(s string) bool {
 	u, err := url.Parse(s)
-	return isAddress(s) || err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+	if err != nil || u.Hostname() == "" {
+		return isAddress(s) && !strings.HasPrefix(s, ":")
+	}
+	return (u.Scheme == "http" || u.Scheme == "https") && (u.Port() == "" || isAddress(u.Host))
 }
 
 func isBadPattern(pattern string) bool {

@@ -42,6 +42,7 @@ type Meter struct {
 	saveErrors   atomic.Int64
 	lastSweep    atomic.Int64
 	reloadFailed atomic.Bool
+	pushes       pushCounts
 	// cannotRead and cannotSave say that the latest attempt failed.
 	cannotRead, cannotSave atomic.Bool
 

@@ -26,6 +26,8 @@ func (m *Meter) collectOwn(b *totals.Builder) {
 	failures.Count(float64(stats.ReadErrors.Load()), m.started, "read")
 	failures.Count(float64(m.saveErrors.Load()), m.started, "save")
 
+	m.collectPushes(b)
+
 	// These come from the ledger, so before the first scan ends they would seem to have fallen to 0.
 	if m.state.Totals != nil {
 		for _, reason := range source.Reasons() {

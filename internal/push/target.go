@@ -1,0 +1,131 @@
+package push
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/codex-exporter/codex-exporter/internal/config"
+)
+
+const (
+	protocolGRPC = "grpc"
+	metricsPath  = "/v1/metrics"
+)
+
+// target is where and how to push, with every setting checked.
+type target struct {
+	config.OTLP
+	// url has no user or password: they are in headers.
+	url     *url.URL
+	headers map[string]string
+	tls     *tls.Config
+	secrets secrets
+}
+
+func newTarget(c *config.Config) (*target, error) {
+	if err := c.CheckOTLP(); err != nil {
+		return nil, err
+	}
+	t := &target{OTLP: c.OTLP}
+	var err error
+	if t.url, err = endpointURL(c); err != nil {
+		return nil, config.Invalid(fmt.Errorf("%s: otlp.endpoint is not a URL, such as http://localhost:4318", c.Origin("otlp.endpoint")))
+	}
+	if t.tls, err = loadTLS(c); err != nil {
+		return nil, config.Invalid(err)
+	}
+	t.headers = headers(c, t.url.User)
+	t.secrets = secretsOf(t.url, t.headers)
+	t.url.User = nil
+	return t, nil
+}
+
+// String is fit for a log.
+func (t *target) String() string { return config.MaskURL(t.url.String()) }
+
+func (t *target) encrypted() bool { return t.url.Scheme == "https" }
+
+func hasCertificates(o *config.OTLP) bool { return o.CAFile != "" || o.CertFile != "" }
+
+func endpointURL(c *config.Config) (*url.URL, error) {
+	endpoint := c.OTLP.Endpoint
+	if !strings.Contains(endpoint, "://") {
+		endpoint = schemeOfAddress(&c.OTLP) + "://" + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || c.OTLP.Protocol == protocolGRPC || c.EndpointIsExact() {
+		return u, err
+	}
+	if u.Path == "" {
+		u.Path = "/"
+	}
+	if strings.HasSuffix(strings.TrimSuffix(u.Path, "/"), metricsPath) {
+		return u.JoinPath("."), nil
+	}
+	return u.JoinPath(metricsPath), nil
+}
+
+// schemeOfAddress encrypts a bare HOST:PORT unless it is on this machine, where a Collector seldom has a certificate.
+func schemeOfAddress(o *config.OTLP) string {
+	host, _, _ := net.SplitHostPort(o.Endpoint)
+	plain := (host == "localhost" || net.ParseIP(host).IsLoopback()) && !hasCertificates(o)
+	if o.Insecure != nil {
+		plain = *o.Insecure
+	}
+	if plain {
+		return "http"
+	}
+	return "https"
+}
+
+// headers has each name once, in lower case, from the strongest source that gives it.
+func headers(c *config.Config, user *url.Userinfo) map[string]string {
+	merged := map[string]string{}
+	if user != nil {
+		password, _ := user.Password()
+		merged["authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+	}
+	var names []string
+	for name := range c.OTLP.Headers {
+		names = append(names, name)
+	}
+	source := func(name string) int { return int(c.Origin("otlp.headers." + name).Source) }
+	slices.Sort(names)
+	slices.SortStableFunc(names, func(a, b string) int { return source(a) - source(b) })
+	for _, name := range names {
+		merged[strings.ToLower(name)] = c.OTLP.Headers[name]
+	}
+	return merged
+}
+
+func loadTLS(c *config.Config) (*tls.Config, error) {
+	o, settings := &c.OTLP, &tls.Config{MinVersion: tls.VersionTLS12}
+	if o.CAFile != "" {
+		pem, err := os.ReadFile(o.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("%s: cannot read the authority's certificate: %w", c.Origin("otlp.ca_file"), err)
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s: %s holds no certificate in PEM form", c.Origin("otlp.ca_file"), o.CAFile)
+		}
+	}
+	if o.CertFile == "" {
+		return settings, nil
+	}
+	if _, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile); err != nil {
+		return nil, fmt.Errorf("%s: cannot use the client certificate %s with the key %s: %w", c.Origin("otlp.cert_file"), o.CertFile, o.KeyFile, err)
+	}
+	// Read for each connection, since short-lived certificates are renewed in place.
+	settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
+		return &certificate, err
+	}
+	return settings, nil
+}
