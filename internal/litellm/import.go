@@ -132,7 +132,7 @@ func (o *Overlay) readRows(list map[string]json.RawMessage) map[string]row {
 }
 
 func makesText(f fields) bool {
-	return slices.Contains([]string{"", `"chat"`, `"responses"`, `"completion"`}, string(f["mode"]))
+	return slices.Contains([]string{"", "null", "chat", "responses", "completion"}, strings.ToLower(strings.Trim(string(f["mode"]), `" `)))
 }
 
 // priced follows aliases to the model that prices a name today, and that model's period.

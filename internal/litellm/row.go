@@ -72,11 +72,17 @@ func readRow(pattern *regexp.Regexp, f fields) (row, error) {
 		return nil, fmt.Errorf("tiered_pricing is %.40s, not a list of prices", f["tiered_pricing"])
 	}
 	for _, step := range steps {
-		var span []float64
-		if json.Unmarshal(step["range"], &span) == nil && len(span) == 2 && span[0] >= 0 && span[0] < math.MaxInt32 {
-			if err := r.read(pattern, step, int64(span[0])); err != nil {
-				return nil, err
-			}
+		if step["range"] == nil { // a price of searches, not of tokens
+			continue
+		}
+		var span [1]json.Number
+		_ = json.Unmarshal(step["range"], &span) // An empty number fails next.
+		start, err := span[0].Float64()
+		if err != nil || start < 0 || start > math.MaxInt32 {
+			return nil, fmt.Errorf("a range in tiered_pricing is %.40s, not two numbers of tokens", step["range"])
+		}
+		if err := r.read(pattern, step, int64(start)); err != nil {
+			return nil, err
 		}
 	}
 	return r, nil

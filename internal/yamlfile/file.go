@@ -107,6 +107,8 @@ func syntaxError(name, text string, err error) error {
 	switch {
 	case strings.Contains(indent, "\t"):
 		cause = "this line is indented with a tab; YAML needs spaces"
+	case strings.HasPrefix(line, "```"):
+		cause = "this line is a Markdown code fence; remove it"
 	case strings.Contains(cause, "escape") || strings.Contains(cause, "hexdecimal"):
 		cause = backslashAdvice
 	case strings.Contains(cause, "control characters"):

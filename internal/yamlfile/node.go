@@ -93,6 +93,7 @@ func (n Node) Text() (string, error) {
 			return "", n.Errorf(`%s is in typographic quotes; use straight ones (")`, n.subject())
 		case n.node.Style == yaml.DoubleQuotedStyle && (unicode.IsControl(r) || unicode.IsSpace(r)):
 			return "", n.Errorf("%s: %s", n.subject(), backslashAdvice)
+		case unicode.Is(unicode.Join_Control, r) && i > 0 && text[i-1] >= utf8.RuneSelf: // a part of an emoji or a word
 		case unicode.IsControl(r), unicode.Is(unicode.Cf, r):
 			return "", n.Errorf("%s holds the invisible character %U; remove it", n.subject(), r)
 		}

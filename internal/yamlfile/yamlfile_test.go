@@ -66,6 +66,12 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	}
 }
 
+func TestJoinersInsideEmojiAreText(t *testing.T) {
+	if got, err := flatten("a: 👩\u200d💻"); err != nil || got != "1:a=👩\u200d💻" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestOwnKeysBeatMergedOnes(t *testing.T) {
 	got, err := flatten("a: &a {x: 1, y: 2}\nb:\n  <<: *a\n  y: 3")
 	if want := "1:x=1 1:y=2 4:y=3 1:x=1"; err != nil || got != want {
@@ -94,6 +100,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		"a: 1\nb: !secret x":             ":2: b begins with !",
 		"a: 1\nb: !secret":               ":2: b begins with !",
 		"a:\n  b: 1\n  c: 2\n d: 3\ne: ": ":4: did not find expected key",
+		"```yaml\na: 1\n```":             ":1: this line is a Markdown code fence",
 		"a: &a [*a]":                     ": its aliases",
 		bomb:                             ": its aliases",
 	} {
