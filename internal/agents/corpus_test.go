@@ -100,7 +100,7 @@ func TestEveryLogOfTheOtherAgentsMatchesItsTruthRequestByRequest(t *testing.T) {
 
 func TestEveryStreamOfTheOtherAgentsMatchesItsTruth(t *testing.T) {
 	for _, c := range corpus.Cases(t, "agents") {
-		if c.Files["stdout.jsonl"] == nil || strings.HasSuffix(c.Name, "-acp") {
+		if c.Files["stdout.jsonl"] == nil {
 			continue
 		}
 		t.Run(c.Name, func(t *testing.T) {
