@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -93,10 +94,14 @@ func (l *loader) readMap(f field, mapping yamlfile.Node) error {
 	entries, err := mapping.Entries()
 	for _, n := range entries {
 		text, err := n.Text()
-		if err == nil {
-			err = l.setEntry(f, n.Key, text, Origin{FromFile, n.Place()})
-		}
 		if err != nil {
+			return err
+		}
+		err = l.setEntry(f, n.Key, text, Origin{FromFile, n.Place()})
+		if f.key == "otlp.headers" {
+			// Only the service may have the token's variable, and a report needs none.
+			l.c.otel.fault = cmp.Or(l.c.otel.fault, err)
+		} else if err != nil {
 			return err
 		}
 	}

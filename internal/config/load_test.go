@@ -209,7 +209,6 @@ func TestBadFileNamesLineAndCause(t *testing.T) {
 		"state_dir: $NOPE/x":               `NOPE is not set`,
 		"otlp: {cert_file: a}":             `needs otlp.key_file`,
 		"otlp: {endpoint: 'ftp://a'}":      `it must be a URL`,
-		"otlp.headers: {a: '${NOPE}'}":     `NOPE is not set`,
 	} {
 		file := save(t, text)
 		_, err := load(t, nil, "--config", file)
@@ -233,6 +232,20 @@ func TestBadFlagOrVariableIsNamed(t *testing.T) {
 	} {
 		if _, err := load(t, tc.env, tc.args...); !errors.Is(err, ErrInvalid) || !strings.HasPrefix(err.Error(), tc.want) {
 			t.Errorf("%v %v: %v\nwant %s", tc.env, tc.args, err, tc.want)
+		}
+	}
+}
+
+func TestUnsetVariableInAHeaderStopsOnlyThePush(t *testing.T) {
+	file := save(t, "otlp:\n  endpoint: http://localhost:4318\n  headers: {a: 's3cret ${NOPE}'}")
+	c, err := load(t, nil, "--config", file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, pinErr := Pin(Flags{configFile: file}, testEnv(nil))
+	for _, err := range []error{c.CheckOTLP(), pinErr} {
+		if !errors.Is(err, ErrInvalid) || !strings.HasSuffix(err.Error(), ":3: otlp.headers.a is xxxxx; the environment variable NOPE is not set") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

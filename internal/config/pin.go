@@ -28,6 +28,9 @@ func Pin(flags Flags, env Env) (Config, Pinned, error) {
 		return value
 	}
 	c, err := Load(flags, watched)
+	if err == nil && c.OTLP.Endpoint != "" {
+		err = c.CheckOTLP() // or the service would fail at each start
+	}
 	if err != nil {
 		return c, Pinned{}, err
 	}

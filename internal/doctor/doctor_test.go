@@ -143,6 +143,24 @@ func TestPortInUse(t *testing.T) {
 	expect(t, e, OK, fmt.Sprintf("serve (pid %d) answers", os.Getpid()))
 }
 
+func TestOTLPEndpoint(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/metrics" || r.Header.Get("Token") != "s3cret" {
+			http.Error(w, "bad token "+r.Header.Get("Token"), http.StatusUnauthorized)
+		}
+	}))
+	defer server.Close()
+	withToken := func(token string) *Exam {
+		return healthy(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_HEADERS": "Token=" + token})
+	}
+	expect(t, withToken("s3cret"), OK, server.URL, "accepts")
+	expect(t, withToken("wrong-s3cret"), Problem, "401")
+	if out := text(t, withToken("wrong-s3cret").Run(t.Context())); strings.Contains(out, "s3cret") {
+		t.Error(out)
+	}
+	expect(t, healthy(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}), Problem, "OTEL_EXPORTER_OTLP_PROTOCOL")
+}
+
 func TestPrices(t *testing.T) {
 	totals := corpus.Get(t, "rollouts", "0.177.3-single").Truth(t).Totals
 	expect(t, withLog(t, "0.177.3-single", nil, replace("gpt-6.1-sol", "acme-9")), Warning,

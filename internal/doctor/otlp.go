@@ -1,31 +1,27 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
-	"net"
-	"net/url"
+	"errors"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/push"
 )
 
 func (e *Exam) checkOTLP(ctx context.Context) check {
 	c := check{name: "OTLP"}
-	address := e.Config.OTLP.Endpoint
-	if address == "" {
+	if e.Config.OTLP.Endpoint == "" {
 		c.add(OK, "No endpoint is set, so nothing is pushed")
 		return c
 	}
-	shown := config.MaskURL(address)
-	if u, err := url.Parse(address); err == nil && u.Host != "" {
-		address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme))
+	switch err := push.Check(ctx, e.Config, e.Logger); {
+	case errors.Is(err, config.ErrInvalid):
+		c.add(Problem, "%v", err).Advice = "Mend that setting: serve does not start with it."
+	case err != nil:
+		c.add(Problem, "A trial push failed: %v", err).Advice = "Check that the collector is running, and the endpoint, the protocol and the headers. " +
+			"By custom, port 4318 is http/protobuf and 4317 is grpc."
+	default:
+		c.add(OK, "%s accepts pushes by %s", config.MaskURL(e.Config.OTLP.Endpoint), e.Config.OTLP.Protocol)
 	}
-	conn, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		c.add(Problem, "Cannot reach %s: %v", shown, err).Advice = "Check the address, and that the collector is running."
-		return c
-	}
-	conn.Close()
-	c.add(OK, "%s takes connections", shown)
 	return c
 }
