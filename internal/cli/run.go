@@ -21,7 +21,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/spool"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/pricing"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // A shell's statuses for a command that does not start.
@@ -66,13 +65,12 @@ in the state folder, and counts for threads that have no log, as ephemeral ones.
 // runMetered ends as the command did. Whatever fails on our side is only logged.
 func (a *app) runMetered(ctx context.Context, options runOptions, args []string) error {
 	c, started := a.runConfig(options.stateDir), a.now()
-	writer, summary := spool.NewWriter(c.StateDir, a.now), meter.NewSummary(started)
-	m := meter.New(agents.Formats(), a.describeCommand(args, c.StateDir, started), func(e *usage.Event) error {
-		if options.summary {
-			summary.Add(e)
-		}
-		return writer.Write(e)
-	}, a.logger)
+	var summary *meter.Summary
+	if options.summary {
+		summary = meter.NewSummary(started)
+	}
+	writer := spool.NewWriter(c.StateDir, a.now)
+	m := meter.New(agents.Formats(), a.describeCommand(args, c.StateDir, started), writer, summary, a.logger)
 
 	child := exec.Command(args[0], args[1:]...) //nolint:gosec // Running it is the point.
 	if errors.Is(child.Err, exec.ErrDot) {

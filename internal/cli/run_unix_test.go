@@ -97,9 +97,11 @@ func TestOurFailuresDoNotReachTheCommand(t *testing.T) {
 	streamtest.Equal(t, "tokens", u.events(""), c.Truth(t).InStream.Counts)
 }
 
-func TestRunLogsAnUnknownTypeOnce(t *testing.T) {
+func TestRunCountsAnUnknownTypeAndLogsItOnce(t *testing.T) {
 	stream := `{"type":"turn.started"}` + "\n" + strings.Repeat(`{"type":"turn.paused"}`+"\n", 3)
-	streamtest.Equal(t, "warnings", strings.Count(newStreamUser(t).replay([]byte(stream), nil), "turn.paused"), 1)
+	u := newStreamUser(t)
+	streamtest.Equal(t, "warnings", strings.Count(u.replay([]byte(stream), nil), "turn.paused"), 1)
+	streamtest.Equal(t, "skipped", u.served()("exporter.skipped_lines", "unknown_type"), 3)
 }
 
 func TestRunCountsNeitherAQuotedStreamNorAPrintedLog(t *testing.T) {

@@ -92,7 +92,7 @@ func (u streamUser) served() func(metric, value string) float64 {
 	return func(metric, value string) (sum float64) {
 		for _, family := range families {
 			for _, series := range family.Series {
-				if family.Metric.Name == "codex.usage."+metric && strings.Contains(" "+strings.Join(series.Labels, " ")+" ", " "+value+" ") {
+				if family.Metric.Name == "codex."+metric && strings.Contains(" "+strings.Join(series.Labels, " ")+" ", " "+value+" ") {
 					sum += series.Value
 				}
 			}
@@ -103,10 +103,10 @@ func (u streamUser) served() func(metric, value string) float64 {
 
 func (u streamUser) counters() corpus.Totals {
 	sum := u.served()
-	kind := func(name string) int64 { return int64(sum("tokens", name)) }
-	return corpus.Totals{Requests: new(int64(sum("requests", "codex"))), Counts: corpus.Counts{
+	kind := func(name string) int64 { return int64(sum("usage.tokens", name)) }
+	return corpus.Totals{Requests: new(int64(sum("usage.requests", "codex"))), Counts: corpus.Counts{
 		Input: kind("uncached_input") + kind("cached_input") + kind("cache_write"), Cached: kind("cached_input"),
-		CacheWrite: kind("cache_write"), Output: kind("output"), Reasoning: int64(sum("reasoning_tokens", "codex")),
+		CacheWrite: kind("cache_write"), Output: kind("output"), Reasoning: int64(sum("usage.reasoning_tokens", "codex")),
 	}}
 }
 
@@ -166,7 +166,7 @@ func TestSavedStreamsAndRolloutsCountOnceInEitherOrder(t *testing.T) {
 func TestACPTellsHowFullTheContextIs(t *testing.T) {
 	u := newStreamUser(t)
 	u.save("capture.jsonl", corpus.Get(t, "streams", "acp-2.13.0-tools").Files["both.jsonl"])
-	streamtest.Equal(t, "ratio", u.served()("session.context_used", "codex"), 17759.0/258400)
+	streamtest.Equal(t, "ratio", u.served()("usage.session.context_used", "codex"), 17759.0/258400)
 }
 
 func TestContentOfACaptureThatIsCutOff(t *testing.T) {

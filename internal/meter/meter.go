@@ -3,11 +3,14 @@ package meter
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"sync"
 
 	"github.com/codex-exporter/codex-exporter/internal/relay"
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/spool"
+	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -16,26 +19,31 @@ const (
 	maxEarly = 16 << 20
 	// maxWarnings keeps a stream of novelties from flooding the command's stderr.
 	maxWarnings = 10
+	// maxUnknown keeps it from flooding the spool.
+	maxUnknown = 1000
 )
 
 // Meter reads one command. The output alone decides the format, since the input
 // may be a prompt that quotes a stream.
 type Meter struct {
-	record func(*usage.Event) error
-	logger *slog.Logger
+	spool *spool.Writer
+	// summary may be nil.
+	summary *Summary
+	logger  *slog.Logger
 
 	// mu is held by the relay's goroutine, which can outlive the relay if it is stuck.
 	mu        sync.Mutex
 	detector  *source.Detector
 	early     [][]byte
 	earlySize int
+	unknown   int
 	warned    map[string]bool
 }
 
-// New returns a Meter that hands events to record.
-func New(formats []source.Format, command *source.Command, record func(*usage.Event) error, logger *slog.Logger) *Meter {
+// New returns a Meter that writes events to a spool, and adds them to a summary if there is one.
+func New(formats []source.Format, command *source.Command, to *spool.Writer, summary *Summary, logger *slog.Logger) *Meter {
 	return &Meter{
-		record: record, logger: logger, warned: map[string]bool{},
+		spool: to, summary: summary, logger: logger, warned: map[string]bool{},
 		detector: source.NewDetector(formats, source.Input{Name: "run", Command: command}),
 	}
 }
@@ -72,13 +80,18 @@ func (m *Meter) detect(direction relay.Direction, line []byte) bool {
 }
 
 func (m *Meter) parse(line []byte) {
-	if err := m.detector.Parse(line, m.emit); err != nil {
-		kind := source.Reason(err)
-		if kind == "unknown_type" {
-			kind = err.Error()
-		}
-		m.warnOnce(kind, "Skipped a line of the command's stream", err)
+	err := m.detector.Parse(line, m.emit)
+	if err == nil {
+		return
 	}
+	kind := source.Reason(err)
+	if errors.Is(err, parser.ErrUnknown) {
+		kind = err.Error()
+		if m.unknown++; m.unknown <= maxUnknown {
+			m.recorded(m.spool.Unknown(err))
+		}
+	}
+	m.warnOnce(kind, "Skipped a line of the command's stream", err)
 }
 
 func (m *Meter) emit(e *usage.Event) {
@@ -86,7 +99,14 @@ func (m *Meter) emit(e *usage.Event) {
 	if !e.Session.Streamed {
 		return
 	}
-	if err := m.record(e); err != nil {
+	if m.summary != nil {
+		m.summary.add(e)
+	}
+	m.recorded(m.spool.Write(e))
+}
+
+func (m *Meter) recorded(err error) {
+	if err != nil {
 		m.warnOnce("record", "Cannot record usage for now; the command goes on", err)
 	}
 }

@@ -36,8 +36,8 @@ func NewSummary(started time.Time) *Summary {
 	return &Summary{started: started, sessions: map[sessionID]bool{}}
 }
 
-// Add takes an event of the run's stream.
-func (s *Summary) Add(e *usage.Event) {
+// add takes an event of the run's stream.
+func (s *Summary) add(e *usage.Event) {
 	if e.Session.ID != "" {
 		s.sessions[sessionID{e.Session.Agent, e.Session.ID}] = true
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/codex-exporter/codex-exporter/internal/label"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -39,6 +40,8 @@ func (reader) Parse(line []byte, emit parser.Emit) error {
 	switch err := json.Unmarshal(line, &r); {
 	case r.Spool > version:
 		return fmt.Errorf("%w: it is of spool format %d, which a newer release wrote", parser.ErrUnknown, r.Spool)
+	case err == nil && r.Unknown != "":
+		return fmt.Errorf("%w: a command's stream had one: %s", parser.ErrUnknown, label.Clean(r.Unknown))
 	case err != nil, r.Spool < 1, r.Kind >= usage.KindContent, r.Scope > usage.Global, r.Session.Agent == "":
 		return fmt.Errorf("%w: not an event of the spool", parser.ErrMalformed)
 	}

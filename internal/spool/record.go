@@ -9,10 +9,16 @@ import (
 
 const version = 1
 
+type header struct {
+	// Spool is the version of the format. It comes first, for Detect.
+	Spool int
+	// Unknown names the type of a line that was skipped. Such a record has no event.
+	Unknown string `json:",omitzero"`
+}
+
 // record is one line. It stands alone, and has no place for content.
 type record struct {
-	// Spool is the version of the format. It comes first, for Detect.
-	Spool   int
+	header
 	Time    time.Time
 	Key     uint64      `json:",string"`
 	Scope   usage.Scope `json:",omitzero"`
@@ -28,7 +34,7 @@ type record struct {
 
 func newRecord(e *usage.Event) (r *record, ok bool) {
 	return &record{
-		Spool: version, Time: e.Time, Key: e.Key, Scope: e.Scope, Kind: e.Kind, Session: *e.Session,
+		header: header{Spool: version}, Time: e.Time, Key: e.Key, Scope: e.Scope, Kind: e.Kind, Session: *e.Session,
 		Request: e.Request, Turn: e.Turn, ToolCall: e.ToolCall, Compaction: e.Compaction, RateLimit: e.RateLimit,
 	}, e.Kind != usage.KindContent
 }

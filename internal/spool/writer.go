@@ -15,11 +15,14 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -66,6 +69,17 @@ func (w *Writer) Write(e *usage.Event) error {
 	if err != nil {
 		return fmt.Errorf("spool: %w", err)
 	}
+	return w.append(line)
+}
+
+// Unknown records that a line of the stream had an unknown type, so that the ledger counts it.
+func (w *Writer) Unknown(cause error) error {
+	what := strings.TrimPrefix(cause.Error(), parser.ErrUnknown.Error()+": ")
+	line, _ := json.Marshal(header{Spool: version, Unknown: label.Clean(what)}) // A number and a string cannot fail.
+	return w.append(line)
+}
+
+func (w *Writer) append(line []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.unwritten) > maxUnwritten {
