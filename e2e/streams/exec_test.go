@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -81,6 +82,27 @@ func TestServeSeesRunsThatOverlap(t *testing.T) {
 	}
 	prometheus.AwaitValue(`sum(codex_usage_tokens_total{home="run"})`, float64(m.api.Total().Total()-logged))
 	prometheus.AwaitValue(`sum(codex_usage_tokens_total)`, float64(m.api.Total().Total()))
+}
+
+func TestRunPushesOnExit(t *testing.T) {
+	for name, flags := range map[string][][]string{"runs that end together": {{}, {}, {}}, "ephemeral": {{"--ephemeral"}}} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			prometheus := harness.StartPrometheus(t, harness.PrometheusOptions{Flags: []string{"--web.enable-otlp-receiver"}})
+			var runs []*harness.Process
+			for _, flags := range flags {
+				runs = append(runs, m.Start(harness.Binary(t, "codex-exporter"), slices.Concat(
+					[]string{"run", "--otlp-endpoint", prometheus.URL + "/api/v1/otlp"}, flags,
+					[]string{"--", "codex", "exec", "--json", "--skip-git-repo-check", "--ephemeral", "Hello."})...))
+			}
+			for _, run := range runs {
+				if code := run.Wait(); code != 0 || strings.Contains(run.Stderr(), "level=") {
+					t.Fatalf("exit status %d after:\n%s", code, run.Stderr())
+				}
+			}
+			prometheus.AwaitValue(`sum(codex_usage_tokens_total)`, float64(m.api.Total().Total()))
+		})
+	}
 }
 
 func TestTheSummaryIsOfThisRunAlone(t *testing.T) {

@@ -2,6 +2,9 @@ package streams
 
 import (
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/codex-exporter/codex-exporter/e2e/internal/harness"
@@ -75,4 +78,23 @@ func TestACPAdapter(t *testing.T) {
 			m.expect(m.served(session), m.served(session))
 		})
 	}
+}
+
+func TestBehindTheAdapterItsHiddenThreadShows(t *testing.T) {
+	m := newMachine(t)
+	script := fmt.Sprintf("#!/bin/sh\nexec %q run -- codex \"$@\"\n", harness.Binary(t, "codex-exporter"))
+	m.Vars["CODEX_PATH"] = harness.WriteFile(t, filepath.Join(m.Home, "metered-codex"), script)
+	harness.Must(t, os.Chmod(m.Vars["CODEX_PATH"], 0o700))
+	c := m.connect(harness.Tool(t, "codex-acp"))
+	c.call("initialize", `{"protocolVersion":1,"clientCapabilities":{}}`)
+	session := c.call("session/new", `{"cwd":%q,"mcpServers":[]}`, m.Dir).Result.SessionID
+	c.call("session/prompt", `{"sessionId":%q,"prompt":[{"type":"text","text":"One. [[shell say]]"}]}`, session)
+	harness.Eventually(t, func() error {
+		// The thread that names the session runs on a model of its own.
+		if got, want := m.counted(), m.served(); len(want) != 2 || !maps.Equal(got, want) {
+			return fmt.Errorf("counted %v, want %v", got, want)
+		}
+		return nil
+	})
+	c.close()
 }

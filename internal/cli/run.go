@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/codex-exporter/codex-exporter/internal/agents"
@@ -29,8 +31,10 @@ const (
 	exitNotFound  = 127
 )
 
+const pushTurnWait = time.Minute
+
 type runOptions struct {
-	summary bool
+	summary, ephemeral bool
 	// stateDir is the flag as given, for when the settings do not load.
 	stateDir string
 }
@@ -59,6 +63,8 @@ in the state folder, and counts for threads that have no log, as ephemeral ones.
 	// All from the command's name on is the command's, with or without the dashes.
 	flags.SetInterspersed(false)
 	flags.BoolVar(&options.summary, "summary", false, "print the run's tokens and cost to stderr")
+	a.bindOTLPFlags(flags)
+	flags.BoolVar(&options.ephemeral, "ephemeral", false, "push as a new instance that starts from zero, for a machine whose state is thrown away")
 	return command
 }
 
@@ -88,6 +94,9 @@ func (a *app) runMetered(ctx context.Context, options runOptions, args []string)
 			a.warnOf(a.printSummary(ctx, c, summary), "Cannot sum up the run")
 		}
 	}
+	if c.OTLP.Endpoint != "" || options.ephemeral {
+		a.warnOf(a.pushAfterRun(ctx, options.ephemeral), "Cannot push; the usage is kept in the state folder")
+	}
 	exit.Repeat()
 	return exitStatus(exit.Code)
 }
@@ -98,6 +107,9 @@ func (a *app) runConfig(stateDir string) *config.Config {
 	if err != nil {
 		c = config.Default()
 		c.StateDir = cmp.Or(stateDir, a.env.StateDir())
+	}
+	if c.Log.Level == "info" {
+		c.Log.Level = "warn" // Stderr is the command's.
 	}
 	if a.logger = newLogger(a, c.Log); err != nil {
 		a.logger.Warn("Cannot use the settings; running the command with the defaults", "state_dir", c.StateDir, "err", err)
@@ -145,4 +157,27 @@ func (a *app) printSummary(ctx context.Context, c *config.Config, summary *meter
 		return err
 	}
 	return summary.Print(ctx, a.stderr, l)
+}
+
+// pushAfterRun leaves the push to a serve that has the state folder. Runs that
+// end together take turns, or one would take the other for such a serve.
+func (a *app) pushAfterRun(ctx context.Context, ephemeral bool) error {
+	settings, err := a.readSettings()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(settings.Config.StateDir, 0o700); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, pushTurnWait)
+	defer cancel()
+	turn := flock.New(filepath.Join(settings.Config.StateDir, "run.lock"))
+	if _, err := turn.TryLockContext(waiting, 50*time.Millisecond); err != nil {
+		return fmt.Errorf("waiting for another run's push: %w", err)
+	}
+	defer turn.Close()
+	if err := a.scanAndPush(ctx, settings, ephemeral); !errors.Is(err, ledger.ErrServing) {
+		return err
+	}
+	return nil
 }

@@ -4,6 +4,8 @@ package cli
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,10 +86,13 @@ func TestRunSaysWhyACommandDoesNotStart(t *testing.T) {
 func TestOurFailuresDoNotReachTheCommand(t *testing.T) {
 	c := corpus.Get(t, "streams", "exec-0.177.3-plain")
 	u := newStreamUser(t)
+	refusing := httptest.NewServer(http.NotFoundHandler())
+	defer refusing.Close()
 	stream := append([]byte("A banner\n"), c.Files["stdout.jsonl"]...)
 	for want, flags := range map[string][]string{
 		"Cannot record the command's usage": {"--state-dir", u.save("file", nil)},
 		"Cannot use the settings":           {"--config", u.save("bad.yaml", []byte("no_such_key: 1"))},
+		"Cannot push":                       {"--otlp-endpoint", refusing.URL},
 		"Cannot sum up the run":             {"--summary", "--prices", u.save("prices.yaml", []byte("["))},
 	} {
 		if stderr := u.replay(stream, flags); !strings.Contains(stderr, want) {
