@@ -56,24 +56,25 @@ func (t *messages) next(ctx context.Context, at *cursor, revisit bool) (*batch, 
 	end := *at
 	b := &batch{end: &end}
 	var changed []row
-	if revisit && at.Row != 0 {
+	if revisit && at.row() != 0 {
 		open, _ := json.Marshal(append([]int64{}, at.Open...)) // Numbers cannot fail.
 		var err error
 		changed, err = t.rows(ctx, b, selectRows+`WHERE rowid IN (SELECT value FROM json_each(?1)
 			UNION SELECT rowid FROM message WHERE rowid BETWEEN ?2 AND ?3 AND time_updated > ?4)`,
-			string(open), at.Row-recentRows, at.Row, at.Updated)
+			string(open), at.row()-recentRows, at.row(), at.Updated)
 		if err != nil {
 			return nil, err
 		}
 		end.Open = nil
 	}
-	added, err := t.rows(ctx, b, selectRows+`WHERE rowid > ? ORDER BY rowid LIMIT ?`, at.Row, batchRows)
+	added, err := t.rows(ctx, b, selectRows+`WHERE rowid > ? ORDER BY rowid LIMIT ?`, at.row(), batchRows)
 	if err != nil {
 		return nil, err
 	}
 	if len(added) > 0 {
 		last := added[len(added)-1]
-		end.Row, end.ID, b.full = last.rowid, last.id, len(added) == batchRows
+		end.advance(mark{last.rowid, last.id})
+		b.full = len(added) == batchRows
 	}
 	for _, r := range slices.Concat(changed, added) {
 		end.Updated = max(end.Updated, r.updated)

@@ -126,6 +126,13 @@ func TestADatabaseIsFollowedWhileAWriterHoldsItOpen(t *testing.T) {
 	w.answer(5, 10_000)
 	w.answer(6, 100_000)
 	r.wantInput(115_321)
+	streamtest.Equal(t, "restarts after an undo", r.Restarts, 0)
+
+	w.do(`DELETE FROM message`)
+	for id := range 8 {
+		w.answer(100+id, 1)
+	}
+	r.wantInput(115_329)
 }
 
 func TestCheckpointsDuringReadsLoseAndInventNothing(t *testing.T) {

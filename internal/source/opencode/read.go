@@ -14,26 +14,11 @@ const (
 	batchRows = 500
 	// recentRows is how far back changed rows are looked for. time_updated has no index.
 	recentRows = 1000
-	// maxOpen bounds the rows that are remembered as unfinished; a killed OpenCode leaves one for good.
-	maxOpen = 256
 	// maxSpoiled is how many snapshots in a row may be spoiled before a read gives up.
 	maxSpoiled = 8
 )
 
 var errBusy = errors.New("the database changed under every attempt to read it")
-
-// cursor is a place in the table `message`.
-type cursor struct {
-	Revision int `json:"revision"`
-	// Row is the last rowid that was read, and ID that row's id. SQLite gives rowids out
-	// again after deletions, so if the two no longer agree the table is read from its start.
-	Row int64  `json:"row"`
-	ID  string `json:"id"`
-	// Updated is the latest time_updated as of the last look at the old rows.
-	Updated int64 `json:"updated"`
-	// Open has the rowids of the answers that had not ended.
-	Open []int64 `json:"open,omitempty"`
-}
 
 // reading is one read of one database, over as many snapshots as it takes.
 type reading struct {
@@ -101,19 +86,28 @@ func (r *reading) read(ctx context.Context, db *snapshot) error {
 	return schema.problem
 }
 
-// check starts over if the table is not the one that was read.
+// check goes back to the newest row that is still the one that was read.
 func (r *reading) check(ctx context.Context, db *snapshot) error {
-	if r.at.Row == 0 {
-		return nil
+	marks := r.at.Marks
+	for ; len(marks) > 0; marks = marks[:len(marks)-1] {
+		last := marks[len(marks)-1]
+		ids, err := db.texts(ctx, `SELECT ifnull(id, '') FROM message WHERE rowid = ?`, last.Row)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(ids, last.ID) {
+			break
+		}
 	}
-	ids, err := db.texts(ctx, `SELECT ifnull(id, '') FROM message WHERE rowid = ?`, r.at.Row)
 	switch {
-	case err != nil, slices.Contains(ids, r.at.ID):
-		return err
+	case len(marks) == len(r.at.Marks):
 	case !db.intact():
 		return errSpoiled
+	case len(marks) == 0:
+		r.restart()
+	default:
+		r.at.Marks = marks
 	}
-	r.restart()
 	return nil
 }
 

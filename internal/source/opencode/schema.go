@@ -72,7 +72,18 @@ func (s *snapshot) texts(ctx context.Context, query string, args ...any) (texts 
 type scanRow func(into ...any) error
 
 func (s *snapshot) each(ctx context.Context, query string, args []any, row func(scanRow) error) error {
-	rows, err := s.QueryContext(ctx, query, args...)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// Some queries run once for each message. None takes long, so none pays for being interruptible.
+	if s.prepared[query] == nil {
+		statement, err := s.Prepare(query)
+		if err != nil {
+			return damage(err)
+		}
+		s.prepared[query] = statement
+	}
+	rows, err := s.prepared[query].Query(args...)
 	if err != nil {
 		return damage(err)
 	}

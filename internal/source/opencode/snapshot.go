@@ -27,6 +27,7 @@ type snapshot struct {
 	main, wal *os.File
 	before    generation
 	system    *vfs.FS
+	prepared  map[string]*sql.Stmt
 }
 
 // generation changes when a checkpoint writes to the database, or the log starts over.
@@ -38,7 +39,7 @@ type generation struct {
 const name = "db"
 
 func openSnapshot(path string) (_ *snapshot, err error) {
-	s := &snapshot{path: path}
+	s := &snapshot{path: path, prepared: map[string]*sql.Stmt{}}
 	defer func() {
 		if err != nil {
 			s.close()
@@ -81,6 +82,9 @@ func (s *snapshot) intact() bool {
 
 // close has no error to report, since nothing was written.
 func (s *snapshot) close() {
+	for _, statement := range s.prepared {
+		_ = statement.Close()
+	}
 	if s.DB != nil {
 		_ = s.Close()
 	}
