@@ -24,8 +24,12 @@ func byTeam(name string, matchers ...string) string {
 }
 
 // inMonth looks back as long as an exporter reports a month, so that machines that have since gone still count.
+// A machine that changed team has reported the month under both. It counts once, where its total got furthest.
 func inMonth(name string) string {
-	return once("last_over_time(" + byTeam(name, `month="$month"`) + "[93d])")
+	const chosen = `month="$month"`
+	last := func(series string) string { return "last_over_time(" + series + "[93d])" }
+	owner := "topk by (instance) (1, " + sum(last(byInstance("codex_usage_"+name, chosen)), "instance", "team", "user") + ")"
+	return last(byTeam(name, chosen)) + " and on (instance, team, user) " + owner
 }
 
 func fleetSpend() row {
@@ -70,8 +74,8 @@ func fleetSpend() row {
 
 func machines() row {
 	const none = "No machine has reported"
-	// The exporter's own metrics carry no constant labels, so the owner comes from a usage series.
-	owner := "topk by (instance) (1, " + aggregate("group", latest(byTeam("monthly_tokens")), "instance", "team", "user") + ")"
+	// The exporter's own metrics carry no constant labels, so the owner comes from a usage series, with the value 1.
+	owner := "topk by (instance) (1, " + sum(latest(byTeam("monthly_cost_usd")), "instance", "team", "user") + ") ^ 0"
 	sweep := aggregate("max", latest(byInstance("codex_exporter_last_sweep_timestamp_seconds")), "instance")
 	silence := fmt.Sprintf("(time() - %s) * on (instance) group_left (team, user) %s", sweep, owner)
 	return row{"Machines", []visual{

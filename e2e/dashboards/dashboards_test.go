@@ -142,4 +142,7 @@ func TestHeadlinePanelsEqualTheKnownTotals(t *testing.T) {
 	b.StartExporterAt(second.Addr, "--label", "team=web", "--label", "user=b")
 	prometheus.AwaitValue(fmt.Sprintf("sum(codex_usage_requests_total{team=%q})", "web"), both(ever).Requests)
 	headlines()
+	p.split("fleet", "By team", "team", map[string]float64{"web": both(a.Month).Cost})
+	p.Chosen["team"] = "data"
+	p.split("fleet", "Spend", "", nil)
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -38,7 +39,8 @@ func TestPageShowsTheKnownTotalsAndFollowsThem(t *testing.T) {
 	page.shows("#month", usd(u.Since(u.Month)), "of $2,000")
 	page.shows("#total", usd(u.Since(first)))
 	page.shows(".legend", "gpt-6.2-sol "+usd(u.By(first, func(r synth.Request) string { return r.Model })["gpt-6.2-sol"]))
-	page.shows("#limits", "pro plan", "412.50 credits", "5h window 42% used Resets in 2h", "7d window 78% used Resets in 1d 7h")
+	page.shows("#limits", "pro plan", "412.50 credits", "5h window 42% used Resets in 2h", "7d window 78% used Resets in 2d 7h",
+		"runs out in 1d 7h") // 78% took 113 hours, so 22% take 31.9.
 	page.shows("#warnings", synth.UnpricedModel, "Model assumed", "1 line of the logs")
 	page.hides("#demo, #empty, #offline, #failures, nav")
 	for project, sum := range u.By(first, func(r synth.Request) string { return r.Project }) {
@@ -60,6 +62,9 @@ func TestPageShowsTheKnownTotalsAndFollowsThem(t *testing.T) {
 			t.Errorf("the bar of %s is %.1f pixels high, want %.1f", day, height, want)
 		}
 	}
+	bar := eval[map[string]float64](page, `document.querySelector(".day:last-child").getBoundingClientRect().toJSON()`)
+	page.do(chromedp.MouseEvent(chromedp.MouseMoved, bar["x"]+5, bar["y"]+5))
+	page.await(".tip", u.Today.Format("Mon 2 Jan")+" "+usd(u.Since(u.Today)))
 	page.look("data")
 
 	harness.Must(t, u.Demo.Step(time.Now()))
@@ -69,6 +74,18 @@ func TestPageShowsTheKnownTotalsAndFollowsThem(t *testing.T) {
 	page.shows("#today", usd(u.Since(u.Today)))
 	u.StartExporterAt(exporter.Addr)
 	page.await("body:not(.offline) #today", usd(u.Since(u.Today)))
+}
+
+func TestPageSaysWhenItIsBehind(t *testing.T) {
+	env := harness.NewEnv(t)
+	damaged := harness.WriteFile(t, filepath.Join(env.CodexHome, "sessions", "a.jsonl.zst"), "\x28\xb5\x2f\xfd is no zstd frame")
+	exporter := env.StartExporter()
+	harness.WriteFile(t, filepath.Join(env.Vars["XDG_CONFIG_HOME"], "codex-exporter", "config.yaml"), "budget: 1\n")
+	exporter.Signal(syscall.SIGHUP)
+	page := open(t, exporter.URL)
+	page.await("#failures", "Some logs cannot be read", "settings were refused")
+	harness.Must(t, os.Remove(damaged))
+	page.await("#failures li:only-child", "settings were refused")
 }
 
 func TestPageWithNoUsage(t *testing.T) {
@@ -108,6 +125,7 @@ func TestMarkupInNamesStaysText(t *testing.T) {
 		t.Errorf("a name made %d elements", n)
 	}
 	page.shows("#today .figure", "unpriced")
+	page.shows("#chart", "in tokens", "2M")
 	page.look("markup")
 }
 

@@ -86,6 +86,6 @@ func useDemo(c *config.Config, dir string) {
 	}
 	c.Labels.Constant = labels
 	if c.Budgets == (config.Budgets{}) {
-		c.Budgets = config.Budgets{Day: 60, Week: 250, Month: 1000}
+		c.Budgets = config.Budgets{Day: 20, Week: 80, Month: 350}
 	}
 }

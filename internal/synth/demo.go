@@ -150,7 +150,8 @@ func (d *Demo) anyTool() usage.Tool {
 		usage.ToolMCP, usage.ToolMCP, usage.ToolWebSearch, usage.ToolPlan, usage.ToolOther)
 }
 
-// quota fills each window evenly. At the history's end the short one is 42% used, and the long one 78%.
+// quota fills each window evenly. At the history's end the short one is 42% used, and the long one 78%,
+// which will not last.
 func (d *Demo) quota(now time.Time) string {
 	fill := func(length, leftAtEnd time.Duration, percentAtEnd float64) string {
 		elapsed := (now.Sub(d.g.end.Add(leftAtEnd))%length + length) % length
@@ -158,5 +159,5 @@ func (d *Demo) quota(now time.Time) string {
 		return window(min(percent, 100), length, now.Add(length-elapsed))
 	}
 	return fmt.Sprintf(`{"limit_id":"codex","plan_type":"pro","credits":{"has_credits":true,"unlimited":false,"balance":"412.50"},"primary":%s,"secondary":%s}`,
-		fill(5*time.Hour, 134*time.Minute, 42), fill(7*day, 31*time.Hour, 78))
+		fill(5*time.Hour, 134*time.Minute, 42), fill(7*day, 55*time.Hour, 78))
 }

@@ -12,6 +12,8 @@ const colors = 6
 
 // chart is a stacked bar for each day. Heights are ratios of what contains them.
 type chart struct {
+	// Tokens says that the bars are tokens, because nothing has a cost.
+	Tokens bool
 	Rules  []rule
 	Bars   []bar
 	Legend []part
@@ -36,17 +38,18 @@ type part struct {
 }
 
 func newChart(s *summary.Summary) chart {
+	c := chart{Tokens: s.Total.Cost == 0}
 	var highest float64
 	for _, day := range s.Days {
-		highest = max(highest, day.Cost.USD())
+		highest = max(highest, c.size(day.Amount))
 	}
 	step, steps := scale(highest)
-	c := chart{Legend: parts(s.Models, s.Models, s.Total)}
 	for i := range steps + 1 {
-		c.Rules = append(c.Rules, rule{Label: dollars(step * float64(i)), Height: float64(i) / float64(steps)})
+		c.Rules = append(c.Rules, rule{Label: c.label(step * float64(i)), Height: float64(i) / float64(steps)})
 	}
+	c.Legend = c.parts(s.Models, s.Models, s.Total)
 	for i, day := range s.Days {
-		b := bar{Day: day, Height: day.Cost.USD() / (step * float64(steps)), Parts: parts(day.Models, s.Models, day.Amount)}
+		b := bar{Day: day, Height: c.size(day.Amount) / (step * float64(steps)), Parts: c.parts(day.Models, s.Models, day.Amount)}
 		if ago := len(s.Days) - 1 - i; ago == 0 {
 			b.Tick = "Today"
 		} else if ago%7 == 0 {
@@ -57,10 +60,25 @@ func newChart(s *summary.Summary) chart {
 	return c
 }
 
-// scale covers highest with at most five round steps of a cent or more.
+// size is in tokens or cents.
+func (c *chart) size(a summary.Amount) float64 {
+	if c.Tokens {
+		return float64(a.Tokens)
+	}
+	return 100 * a.Cost.USD()
+}
+
+func (c *chart) label(size float64) string {
+	if c.Tokens {
+		return summary.Count(int64(size))
+	}
+	return dollars(size / 100)
+}
+
+// scale covers highest with at most five round steps of 1 or more.
 func scale(highest float64) (step float64, steps int) {
-	highest = max(highest, 0.04)
-	for unit := 0.01; ; unit *= 10 {
+	highest = max(highest, 1)
+	for unit := 1.0; ; unit *= 10 {
 		for _, factor := range []float64{1, 2, 5} {
 			if n := math.Ceil(highest / (unit * factor)); n <= 5 {
 				return unit * factor, int(n)
@@ -70,7 +88,7 @@ func scale(highest float64) (step float64, steps int) {
 }
 
 // parts colours shares by their model's place in the ranking, and joins those that have no colour left.
-func parts(shares, ranking []summary.Share, whole summary.Amount) []part {
+func (c *chart) parts(shares, ranking []summary.Share, whole summary.Amount) []part {
 	var byColor [colors]part
 	for _, share := range shares {
 		color := min(slices.IndexFunc(ranking, func(r summary.Share) bool { return r.Name == share.Name }), colors-1)
@@ -79,7 +97,7 @@ func parts(shares, ranking []summary.Share, whole summary.Amount) []part {
 			p.Name = "others"
 		}
 		p.Cost, p.Tokens, p.UnpricedTokens = p.Cost+share.Cost, p.Tokens+share.Tokens, p.UnpricedTokens+share.UnpricedTokens
-		p.Height = float64(p.Cost) / float64(max(whole.Cost, 1))
+		p.Height = c.size(p.Amount) / max(c.size(whole), math.SmallestNonzeroFloat64)
 	}
 	return slices.DeleteFunc(byColor[:], func(p part) bool { return p.Tokens == 0 })
 }

@@ -19,6 +19,7 @@ func functions() template.FuncMap {
 			return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon))
 		},
 		"text":    human.Printable,
+		"some":    human.Some,
 		"cost":    summary.Amount.Price,
 		"count":   summary.Count,
 		"percent": summary.Percent,

@@ -1,7 +1,10 @@
+let refreshed = Date.now();
+
 // Swaps in a fresh page without a reload, which would lose the old one if the exporter is down.
 async function refresh() {
-  const busy = document.hidden || String(getSelection()) || document.querySelector(".day:hover");
-  if (busy) return;
+  // A swap ends a selection, so one gets a minute to be copied.
+  if (document.hidden || (String(getSelection()) && Date.now() - refreshed < 60000)) return;
+  refreshed = Date.now();
   try {
     const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");

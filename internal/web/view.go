@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/summary"
@@ -19,7 +20,7 @@ type view struct {
 	Accounts         []account
 	Sessions         []summary.Session
 	Agents, Projects []ranked
-	Unpriced         []summary.Share
+	Unpriced         []string
 	// Split says that several agents are shown together.
 	Split bool
 }
@@ -32,8 +33,10 @@ type meter struct {
 
 type period struct {
 	summary.Period
-	ID, Title, Rest string
-	Meter           meter
+	ID, Title, Figure, Rest string
+	// Partial says that Figure leaves unpriced usage out.
+	Partial bool
+	Meter   meter
 }
 
 type ranked struct {
@@ -63,8 +66,12 @@ func newView(state State) view {
 		newPeriod("month", "This month", s.Month, s.Now),
 	}
 	v.Chart = newChart(s)
-	v.Sessions = s.Sessions[:min(len(s.Sessions), listed)]
 	v.Agents, v.Projects, v.Split = rank(s.Agents), rank(s.Projects), len(s.Agents) > 1
+	rows := listed
+	if v.Split {
+		rows += len(s.Agents) + 1 // The card beside it is that much longer.
+	}
+	v.Sessions = s.Sessions[:min(len(s.Sessions), rows)]
 	for _, home := range s.Homes {
 		if len(home.Quotas) > 0 || home.HasCredits {
 			v.Accounts = append(v.Accounts, newAccount(home, s.Now))
@@ -72,7 +79,7 @@ func newView(state State) view {
 	}
 	for _, model := range s.Models {
 		if model.UnpricedTokens > 0 {
-			v.Unpriced = append(v.Unpriced, model)
+			v.Unpriced = append(v.Unpriced, model.Name)
 		}
 	}
 	return v
@@ -94,7 +101,8 @@ func newPeriod(id, title string, p summary.Period, now time.Time) period {
 	if left < 0 {
 		word = " over"
 	}
-	return period{Period: p, ID: id, Title: title, Rest: summary.USD(math.Abs(left)) + word, Meter: meter{
+	figure, partial := strings.CutSuffix(p.Price(), "+")
+	return period{Period: p, ID: id, Title: title, Figure: figure, Partial: partial, Rest: summary.USD(math.Abs(left)) + word, Meter: meter{
 		Filled: p.BudgetUsed(), Elapsed: float64(now.Sub(p.Start)) / float64(p.End.Sub(p.Start)), Tone: tone(p.BudgetUsed(), 0.8, 1),
 	}}
 }
