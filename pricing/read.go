@@ -143,7 +143,7 @@ func (f *file) readAliases(model string, n yamlfile.Node) error {
 		if err != nil {
 			return err
 		}
-		if name == "" || strings.Contains(name, ",") {
+		if name == "" || strings.ContainsAny(name, ", ") {
 			return item.Errorf("aliases must be a list of names, such as [one, two]")
 		}
 		f.entries = append(f.entries, entry{&Model{Name: name, Place: item.Place(), Periods: []Period{{PricedAs: model}}}, item})

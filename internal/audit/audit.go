@@ -1,6 +1,6 @@
 // Package audit reads a Codex rollout a second time, to check the count.
 //
-// The parser adds up the sizes of requests. The audit shares no code with it,
+// The parser adds up the sizes of requests. The audit shares no rule with it,
 // and follows the running totals that Codex keeps for itself. When the format
 // of the log changes, the two part, or fields turn up that nobody knows.
 package audit
@@ -104,11 +104,7 @@ func (a *auditor) read(line []byte) {
 		}
 	}
 	if payload != nil && !holdsToolData(kind) && bytes.Contains(line, []byte(`okens"`)) {
-		eachUsage(payload, kind, 4, func(path string) {
-			if !isKnownPlace(path) {
-				note(&a.Strays, path)
-			}
-		})
+		eachStray(payload, kind, 4, func(path string) { note(&a.Strays, path) })
 	}
 }
 

@@ -103,3 +103,18 @@ func TestALostReadingIsStillInTheRunningTotal(t *testing.T) {
 		t.Errorf("%d readings, served %d, audit %+v", readings, served(t, c), r)
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	c := corpus.Get(f, "field", "damaged-lines")
+	f.Add(c.Files[c.Paths()[0]])
+	f.Add([]byte(`{"type":"token_usage_record","payload":{"usage":{"input_tokens":"5","x":{}},"thread_token_usage":{"total_tokens":1e9}}}`))
+	f.Fuzz(func(t *testing.T, log []byte) {
+		a := auditor{family: NewFamily(nil)}
+		for line := range bytes.Lines(log) {
+			a.read(line)
+		}
+		if r := a.finish(); r.Expected() < 0 || r.Expected() > r.Total || r.Unexplained(r.Expected()) != 0 {
+			t.Fatalf("%+v", r)
+		}
+	})
+}

@@ -2,20 +2,30 @@ package audit
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // object is a JSON object whose keys are not taken for granted: finding those
 // that nobody expects is the point.
-type object map[string]json.RawMessage
+type object map[string][]byte
 
+// asObject returns nil for anything but a well-formed object.
 func asObject(raw []byte) object {
-	var o object
-	if len(raw) == 0 || raw[0] != '{' || json.Unmarshal(raw, &o) != nil {
+	var s jsonscan.Scanner
+	if s.Reset(raw); s.Peek() != '{' {
+		return nil
+	}
+	o := object{}
+	for key := range s.Fields {
+		name := string(key)
+		o[name] = s.Raw()
+	}
+	if s.End() != nil {
 		return nil
 	}
 	return o
@@ -24,17 +34,20 @@ func asObject(raw []byte) object {
 func (o object) object(key string) object { return asObject(o[key]) }
 
 func (o object) text(key string) string {
-	var s string
-	_ = json.Unmarshal(o[key], &s) // Anything else is no text.
-	return s
+	if o[key] == nil {
+		return ""
+	}
+	var s jsonscan.Scanner
+	s.Reset(o[key])
+	return string(s.Text())
 }
 
 func (o object) count(key string) (int64, bool) {
-	var n json.Number
-	if json.Unmarshal(o[key], &n) != nil {
+	raw := bytes.Trim(o[key], `" `)
+	if len(raw) == 0 || raw[0] > '9' {
 		return 0, false
 	}
-	f, err := n.Float64()
+	f, err := strconv.ParseFloat(string(raw), 64)
 	return int64(min(max(f, -1), 1e15)), err == nil
 }
 
@@ -93,16 +106,16 @@ func readCounts(o object) counts {
 	return c
 }
 
-// eachUsage finds the objects below o that hold two or more counts of tokens.
-func eachUsage(o object, path string, depth int, found func(path string)) {
+// eachStray finds the objects below o that hold two or more counts of tokens, in no known place.
+func eachStray(o object, path string, depth int, found func(path string)) {
 	n := 0
 	for name, raw := range o {
 		if !bytes.Contains(raw, []byte("okens")) {
 			if _, ok := o.count(name); ok && strings.HasSuffix(strings.ToLower(name), "tokens") {
 				n++
 			}
-		} else if depth > 0 {
-			eachUsage(asObject(raw), path+"."+name, depth-1, found)
+		} else if below := path + "." + name; depth > 0 && !isKnownPlace(below) {
+			eachStray(asObject(raw), below, depth-1, found)
 		}
 	}
 	if n >= 2 {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,7 @@ func expect(t *testing.T, e *Exam, level Level, words ...string) {
 }
 
 func TestQuietOnEveryRecording(t *testing.T) {
+	t.Parallel()
 	for _, c := range corpus.Cases(t, "rollouts", "field") {
 		if c.Name == "damaged-lines" {
 			continue
@@ -96,6 +98,26 @@ func TestQuietOnEveryRecording(t *testing.T) {
 		}
 		if truth := c.Truth(t).Totals; r.Problems+r.Warnings > 0 || counted != truth.Input+truth.Output {
 			t.Errorf("%s: audited %d of %+v\n%s", c.Name, counted, truth.Counts, text(t, r))
+		}
+	}
+}
+
+func TestQuietOnStreamsAndOtherAgents(t *testing.T) {
+	t.Parallel()
+	// These ask for a model that does not exist, or name none.
+	unpriced := []string{"app-server-0.177.3-rejections", "exec-0.177.3-ephemeral", "exec-0.177.3-subagent-ephemeral"}
+	for _, c := range corpus.Cases(t, "streams", "agents") {
+		dir := c.Dir(t)
+		// A stream's folder is read as a folder of logs, with its captures and its rollouts.
+		e := newExam(t, vars{"CODEX_HOME": dir})
+		if agent, _, _ := strings.Cut(c.Name, "-"); agent == "claude" || agent == "gemini" || agent == "opencode" {
+			e = newExam(t, vars{"CODEX_EXPORTER_AGENTS": agent})
+			e.Env.Home = filepath.Join(dir, "home")
+		}
+		if slices.Contains(unpriced, c.Name) {
+			expect(t, e, Warning, "1 unpriced model")
+		} else if r := e.Run(t.Context()); r.Problems+r.Warnings > 0 {
+			t.Errorf("%s:\n%s", c.Name, text(t, r))
 		}
 	}
 }
@@ -132,7 +154,7 @@ func TestPortInUse(t *testing.T) {
 		t.Cleanup(server.Close)
 		return healthy(t, vars{"CODEX_EXPORTER_LISTEN": server.Listener.Addr().String()})
 	}
-	expect(t, serving("hello"), Problem, "in use by another program", "--listen")
+	expect(t, serving("# HELP codex_usage_tokens_total From a text file.\n"), Problem, "in use by another program", "--listen")
 	e := serving("# HELP codex_exporter_build_info The version.\n")
 	expect(t, e, Problem, "in use by another codex-exporter")
 	l, err := ledger.Open(t.Context(), e.Config.StateDir, ledger.Serve, e.Logger)

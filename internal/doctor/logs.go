@@ -33,7 +33,7 @@ func checkLogs(logs []*reading) check {
 	}
 	c.addList(Problem, unreadable, "log", "that cannot be read", "Give this user the right to read them; serve tries again by itself.")
 	c.addList(Problem, damaged, "damaged log", "that cannot be read to the end", "What lies before the damage is counted. Restore the file from a backup, or move it out of the home.")
-	level := Warning
+	level := Note
 	if len(foreign) == len(logs) {
 		level = Problem
 	}

@@ -74,7 +74,7 @@ func answersAsExporter(ctx context.Context, address string) bool {
 	}
 	defer response.Body.Close()
 	start, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // What came is enough to judge by.
-	return bytes.Contains(start, []byte("# HELP codex_"))
+	return bytes.Contains(start, []byte("# HELP codex_exporter_"))
 }
 
 func isInUse(err error) bool {
