@@ -56,7 +56,9 @@ func costs(start time.Time, key func(synth.Request) string, machines ...*known.U
 	total := map[string]float64{}
 	for _, m := range machines {
 		for k, sum := range m.By(start, key) {
-			total[k] += sum.Cost
+			if sum.Cost > 0 { // Unpriced usage has no series.
+				total[k] += sum.Cost
+			}
 		}
 	}
 	return total

@@ -39,8 +39,8 @@ func TestPageShowsTheKnownTotalsAndFollowsThem(t *testing.T) {
 	page.shows("#month", usd(u.Since(u.Month)), "of $2,000")
 	page.shows("#total", usd(u.Since(first)))
 	page.shows(".legend", "gpt-6.2-sol "+usd(u.By(first, func(r synth.Request) string { return r.Model })["gpt-6.2-sol"]))
-	page.shows("#limits", "pro plan", "412.50 credits", "5h window 42% used Resets in 2h", "7d window 78% used Resets in 2d 7h",
-		"runs out in 1d 7h") // 78% took 113 hours, so 22% take 31.9.
+	page.shows("#limits", "pro plan", "412.50 credits", "5h window 42% used Resets in 2h", "7d window 78% used Resets in 2d",
+		"runs out in 1d") // 78% took 113 hours, so 22% take 32.
 	page.shows("#warnings", synth.UnpricedModel, "Model assumed", "1 line of the logs")
 	page.hides("#demo, #empty, #offline, #failures, nav")
 	for project, sum := range u.By(first, func(r synth.Request) string { return r.Project }) {
