@@ -37,6 +37,10 @@ func Metrics() []Metric {
 			Help: "Tokens used in a project."},
 		{Name: "codex.usage.project.cost.usd", Unit: "{USD}", Kind: Counter, Labels: projectLabels,
 			Help: "Cost of a project, in US dollars."},
+		{Name: "gen_ai.client.token.usage", Unit: "{token}", Kind: Histogram,
+			Labels: by("gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.request.model", "gen_ai.token.type"),
+			Bounds: []float64{1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576, 4194304, 16777216, 67108864},
+			Help:   "Input or output tokens of a request, by OpenTelemetry's conventions. Only with metrics.gen_ai."},
 
 		{Name: "codex.usage.session.tokens", Unit: "{token}", Kind: Counter, Labels: by("session", "model", "fallback", "kind"),
 			Help: "Tokens used in a recently active session, since it began."},

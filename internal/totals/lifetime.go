@@ -14,6 +14,7 @@ type lifetime struct {
 	projects cells[projectKey, projectSums]
 	unpriced cells[tierKey, counter]
 	savings  cells[string, counter]
+	genAI    genAI
 }
 
 type modelKey struct {
@@ -62,6 +63,7 @@ func (l *lifetime) add(e *ledger.Entry, m *histogramMetrics) {
 			project.cost.add(int64(booked.Cost.Total()), e.Time)
 		}
 	}
+	l.genAI.add(e, m.genAI)
 	if e.Final {
 		sizes := l.models.at(model)
 		sizes.input.observe(m.input, e.Whole.Input, perToken, e.Time)
@@ -72,6 +74,7 @@ func (l *lifetime) add(e *ledger.Entry, m *histogramMetrics) {
 }
 
 func (l *lifetime) collect(b *Builder, o origin) {
+	l.genAI.collect(b, o)
 	for k, sums := range l.requests {
 		labels := []string{o.agent, o.home, k.model, strconv.FormatBool(k.fallback), k.tier, k.effort, string(k.role)}
 		sums.tokens.collect(b.Family("codex.usage.tokens"), perToken, labels...)

@@ -46,12 +46,18 @@ type home struct {
 
 type histogramMetrics struct {
 	input, output, cost, sessionTokens, turn, firstToken, tool *exporter.Metric
+	// genAI is nil unless the settings ask for it.
+	genAI *exporter.Metric
 }
 
 // New returns empty totals.
 func New(c *config.Config, now func() time.Time) *Totals {
 	all := NewBuilder(&config.Config{}, time.Time{})
 	metric := func(name string) *exporter.Metric { return all.Family(name).Metric }
+	var genAI *exporter.Metric
+	if c.Metrics.GenAI {
+		genAI = metric(genAIMetric)
+	}
 	days := calendar{zone: c.Timezone.Location}
 	return &Totals{config: c, now: now, calendar: days, oldest: days.dayOf(now()) - summary.Days, metrics: histogramMetrics{
 		input:         metric("codex.usage.request.input_tokens"),
@@ -61,6 +67,7 @@ func New(c *config.Config, now func() time.Time) *Totals {
 		turn:          metric("codex.usage.turn.duration"),
 		firstToken:    metric("codex.usage.turn.first_token"),
 		tool:          metric("codex.usage.tool.duration"),
+		genAI:         genAI,
 	}}
 }
 
