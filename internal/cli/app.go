@@ -93,6 +93,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(),
 		a.reportCommand(),
 		a.pricesCommand(),
+		a.backfillCommand(),
 		a.serviceCommand(),
 		a.runCommand(),
 		a.doctorCommand(),

@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/codex-exporter/codex-exporter/internal/backfill"
+	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/human"
+	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/push"
+	"github.com/codex-exporter/codex-exporter/internal/serve"
+)
+
+const (
+	// safeAge keeps an imported block clear of what Prometheus still has only in memory, which it would drop at a restart.
+	safeAge = 4 * time.Hour
+	// lookBack is how long Prometheus takes a sample for current.
+	lookBack = 5 * time.Minute
+	// backfillRetries waits out a quarter of a minute of overload.
+	backfillRetries = 6
+	progressEvery   = 2 * time.Second
+)
+
+type backfillOptions struct {
+	output, since, until, step string
+	job, instance              string
+	histograms                 bool
+}
+
+func (a *app) backfillCommand() *cobra.Command {
+	var o backfillOptions
+	command := &cobra.Command{
+		Use:   "backfill",
+		Short: "Write or push the history of the lifetime counters, at its true times",
+		Example: "  codex-exporter backfill --output history.om\n" +
+			"  codex-exporter backfill --otlp-endpoint http://localhost:9090/api/v1/otlp",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.backfill(command.Context(), o) },
+	}
+	flags := command.Flags()
+	flags.StringVarP(&o.output, "output", "o", "", "write OpenMetrics to `FILE`; - is stdout")
+	a.bindOTLPFlags(flags)
+	command.MarkFlagsMutuallyExclusive("output", "otlp-endpoint")
+	flags.StringVar(&o.step, "step", "5m", "`TIME` between samples")
+	flags.StringVar(&o.since, "since", "", "`TIME` of the first sample: a date, a time, or a length of time ago such as 30d (default the first usage)")
+	flags.StringVar(&o.until, "until", "4h", "`TIME` of the last sample, or now; keep it before the store's first live sample")
+	flags.StringVar(&o.job, "job", "", "job `LABEL` of the live series (default as pushed, else codex-exporter)")
+	flags.StringVar(&o.instance, "instance", "", "instance `LABEL` of the live series (default as pushed, else the listen address)")
+	flags.BoolVar(&o.histograms, "histograms", false, "add the lifetime histograms")
+	return command
+}
+
+func (a *app) backfill(ctx context.Context, o backfillOptions) error {
+	settings, err := a.load()
+	if err != nil {
+		return err
+	}
+	c := settings.Config
+	if o.output == "" && c.OTLP.Endpoint == "" {
+		return usageErrorf("backfill needs --output FILE or --otlp-endpoint URL")
+	}
+	span, err := o.span(a.now(), c.Timezone.Location)
+	if err != nil {
+		return err
+	}
+	if span.Step > lookBack {
+		a.logger.Warn("Steps of more than 5m leave gaps in graphs of a counter itself; increase() needs a range of several steps", "step", span.Step)
+	}
+	id, err := liveIdentity(ctx, c)
+	if err != nil {
+		return err
+	}
+	id.Relabel(o.job, o.instance)
+	if o.output == "" {
+		return a.pushHistory(ctx, settings, span, id)
+	}
+	return a.writeHistory(ctx, settings, span, id, o.output)
+}
+
+func (o backfillOptions) span(now time.Time, zone *time.Location) (span backfill.Options, err error) {
+	span.Histograms = o.histograms
+	if span.Step, err = human.Duration(o.step); err != nil {
+		return span, usageErrorf("--step is %q; %w", o.step, err)
+	}
+	if span.Step < time.Second || span.Step > 24*time.Hour || span.Step%time.Second != 0 {
+		return span, usageErrorf("--step is %q; it must be whole seconds, from 1s to 24h", o.step)
+	}
+	if _, span.Until, err = backfill.Moment(o.until, now, zone); err != nil {
+		return span, usageErrorf("--until is %q; %w", o.until, err)
+	}
+	if span.Until.After(now) {
+		span.Until = now
+	}
+	if span.Until.Before(backfill.Dawn()) {
+		return span, usageErrorf("--until is %q; there is no history before %s", o.until, backfill.Dawn().Format(time.DateOnly))
+	}
+	if o.since == "" {
+		return span, nil
+	}
+	if span.Since, _, err = backfill.Moment(o.since, now, zone); err != nil {
+		return span, usageErrorf("--since is %q; %w", o.since, err)
+	}
+	if span.Since.After(span.Until) {
+		return span, usageErrorf("--since %s is after --until %s", o.since, o.until)
+	}
+	return span, nil
+}
+
+// liveIdentity is that of the push if there is one, and else that of a plain scrape config.
+func liveIdentity(ctx context.Context, c *config.Config) (push.Identity, error) {
+	if c.OTLP.Endpoint != "" {
+		return push.LastingIdentity(ctx, c)
+	}
+	id := push.Identity{}
+	id.Relabel(push.DefaultJob, c.Listen)
+	if c.Listen == config.ListenOff {
+		id.Relabel("", config.Default().Listen)
+	}
+	return id, nil
+}
+
+func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) (*backfill.Samples, error) {
+	view := ledger.NewView(s.Config, s.Prices)
+	view.AsServed = true
+	history := backfill.New(s.Config, span)
+	if _, err := a.replay(ctx, s.Config, view, history); err != nil {
+		return nil, err
+	}
+	samples := history.Samples()
+	if samples.Series() == 0 {
+		a.logger.Warn("There is no usage to backfill")
+		return samples, nil
+	}
+	a.logger.Info("Backfilling", "from", stamp(samples.From()), "to", stamp(samples.To()), "series", samples.Series(),
+		"points", samples.Points(), "job", id.Job(), "instance", id.Instance())
+	return samples, nil
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func (a *app) backfillProgress(total int64) backfill.Progress {
+	shown := a.now()
+	return func(done int64) {
+		if now := a.now(); now.Sub(shown) >= progressEvery && done < total {
+			shown = now
+			a.logger.Info("Backfilling", "done", fmt.Sprintf("%d%%", 100*done/total))
+		}
+	}
+}
+
+func (a *app) writeHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity, path string) error {
+	samples, err := a.readHistory(ctx, s, span, id)
+	if err != nil {
+		return err
+	}
+	out, finish := a.stdout, func() error { return nil }
+	if path != "-" {
+		file, err := os.Create(path)
+		if err != nil {
+			return fmt.Errorf("cannot write the history: %w", err)
+		}
+		out, finish = file, file.Close
+	}
+	err = samples.WriteOpenMetrics(ctx, out, id.Job(), id.Instance(), a.backfillProgress(samples.Points()))
+	if err = errors.Join(err, finish()); err != nil {
+		return fmt.Errorf("cannot write the history: %w", err)
+	}
+	if samples.Series() == 0 {
+		return nil
+	}
+	if a.now().Sub(span.Until) < safeAge {
+		a.logger.Warn("This history ends less than 4h ago: importing it into a Prometheus that is in use can erase other series' recent samples")
+	}
+	fmt.Fprintf(a.stderr, `
+Next, import it. Prometheus first needs --storage.tsdb.retention.time=%dd or more, or it deletes the old blocks.
+
+  promtool tsdb create-blocks-from openmetrics --max-block-duration=744h %s PROMETHEUS_DATA_DIR
+
+The history joins live series with job=%q and instance=%q; pass --job and --instance if yours differ.
+If the store has live samples from before %s, write it again with an --until before the first of them.
+`, a.daysSince(samples.From()), shownPath(path), id.Job(), id.Instance(), stamp(samples.To()))
+	return nil
+}
+
+// shownPath is an argument for a shell.
+func shownPath(path string) string {
+	if path == "-" {
+		return "FILE"
+	}
+	if strings.ContainsAny(path, " \t'&;()<>|*?") {
+		return `"` + path + `"`
+	}
+	return path
+}
+
+func (a *app) daysSince(t time.Time) int { return int(a.now().Sub(t).Hours()/24) + 1 }
+
+func (a *app) pushHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) error {
+	client, err := push.New(s.Config, id, a.logger)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	samples, err := a.readHistory(ctx, s, span, id)
+	if err != nil || samples.Series() == 0 {
+		return err
+	}
+	// The first request finds a wrong setting, which waiting does not mend.
+	client.Retries = lastPushRetries
+	progress, done := a.backfillProgress(samples.Points()), int64(0)
+	for batch, points := range samples.Batches(push.MaxPoints) {
+		if err := client.Push(ctx, batch...); err != nil {
+			if done > 0 {
+				return fmt.Errorf("%w\nTo go on from here, add --since %s", err, stamp(batch[0].Time))
+			}
+			return fmt.Errorf("%w\nTo take old points, Prometheus needs storage.tsdb.out_of_order_time_window: %dd or more", err, a.daysSince(samples.From()))
+		}
+		client.Retries, done = backfillRetries, done+int64(points)
+		progress(done)
+	}
+	fmt.Fprintf(a.stderr, `
+Pushed %d points up to %s. Prometheus keeps them only with --storage.tsdb.retention.time=%dd or more.
+Next, run "codex-exporter serve" with the same settings: its series go on from these.
+`, done, stamp(samples.To()), a.daysSince(samples.From()))
+	return nil
+}
