@@ -90,3 +90,31 @@ log:
   level: info
   # logfmt or json.
   format: logfmt
+
+# Only codex-gateway reads this section: see docs/gateway.md.
+gateway:
+  listen: 127.0.0.1:11435
+  # The bearer token that clients need. By default gateway/token in the state folder.
+  token_file: ""
+  # The Codex CLI and its home. By default the one on the PATH, and the home it would choose.
+  codex: ""
+  codex_home: ""
+  # Other names for models, such as gpt-4o: gpt-5.5.
+  aliases: {}
+  # Give Codex the name of an unknown model, rather than answer 404.
+  pass_through: false
+  # no-tools, or read-only, workspace-write or danger-full-access. Each of these three turns
+  # Codex's shell, file and web tools on, and lets any client read your files.
+  sandbox: no-tools
+  # never, on-request or untrusted. Whatever needs an approval is declined.
+  approval_policy: never
+  # Where Codex works. By default an empty folder in the state folder.
+  workdir: ""
+  # Leave on the MCP servers, plugins, apps, skills and hooks of your Codex.
+  extensions: false
+  # More requests at one time get a 429.
+  max_concurrent: 32
+  # How long an unused conversation is remembered.
+  conversation_ttl: 24h
+  # Log a line for each request, without its content.
+  log_requests: false

@@ -32,6 +32,7 @@ type Config struct {
 	Budgets Budgets `yaml:"budgets"`
 	OTLP    OTLP    `yaml:"otlp"`
 	Log     Log     `yaml:"log"`
+	Gateway Gateway `yaml:"gateway"`
 
 	// File is the config file that was read, or empty.
 	File    string
@@ -139,5 +140,6 @@ func Default() Config {
 		Metrics:       Metrics{Sessions: 100, MaxLabelValues: 1000},
 		OTLP:          OTLP{Protocol: "http/protobuf", Interval: time.Minute, Timeout: 10 * time.Second, Compression: "gzip"},
 		Log:           Log{Level: "info", Format: "logfmt"},
+		Gateway:       defaultGateway(),
 	}
 }

@@ -54,6 +54,8 @@ func (c *Config) validateOTLP() error {
 		c.require("otlp.cert_file", c.OTLP.CertFile == "" || c.OTLP.KeyFile != "", "it needs otlp.key_file too"),
 		c.require("otlp.key_file", c.OTLP.KeyFile == "" || c.OTLP.CertFile != "", "it needs otlp.cert_file too"),
 		c.validateHeaders(),
+		c.validateLabels(),
+		c.validateGateway(),
 	)
 }
 

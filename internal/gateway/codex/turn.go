@@ -1,0 +1,191 @@
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/gateway/apierror"
+	"github.com/codex-exporter/codex-exporter/internal/gateway/exchange"
+)
+
+// turn follows one of Codex's turns. Its answer can be settled before Codex is
+// done; the turn is then interrupted, and followed to its end for its usage.
+type turn struct {
+	thread
+	ref    turnRef
+	output output
+
+	started, compacting, done bool
+	// responded is how many of the output's items belong to responses that ended well.
+	responded int
+	// waiting holds Codex's requests to run the client's tools.
+	waiting []message
+
+	// One of these is set once the answer is settled.
+	finish exchange.Finish
+	err    error
+	// watchdog is set once the turn has been interrupted.
+	watchdog *time.Timer
+}
+
+// runTurn also reports whether the thread then holds just the request and its answer.
+func (b *Backend) runTurn(ctx context.Context, th thread, request exchange.Request, sink exchange.Sink) (_ exchange.Result, reusable bool, _ error) {
+	if err := ctx.Err(); err != nil {
+		return exchange.Result{}, false, err
+	}
+	box, stopListening := th.child.listen(th.id)
+	defer stopListening()
+	th.child.meter.beginTurn(th.id)
+	started, err := call[turnInfo](th.child.conn, "turn/start", turnParams{
+		ThreadID: th.id, Effort: request.Effort, Summary: request.Summary, ServiceTier: request.Tier, OutputSchema: request.Schema,
+	})
+	if err != nil {
+		return exchange.Result{}, false, err
+	}
+	t := &turn{thread: th, ref: turnRef{th.id, started.Turn.ID}, output: newOutput(request, b.options.Policy, sink)}
+	t.follow(ctx, box, b.options.CallWait)
+	if t.watchdog != nil {
+		t.watchdog.Stop()
+	}
+	if t.err == nil {
+		t.output.closeItem()
+	}
+	result := exchange.Result{Items: t.output.items, Finish: t.finish, Usage: th.child.meter.used(th.id)}
+	return result, t.finish == exchange.Stop && t.output.answered(0), t.err
+}
+
+func (t *turn) follow(ctx context.Context, box *inbox, callWait time.Duration) {
+	for left := ctx.Done(); !t.done; {
+		var silence <-chan time.Time
+		if len(t.waiting) > 0 && !t.settled() {
+			silence = time.After(callWait)
+		}
+		select {
+		case <-box.filled:
+			t.handle(box.take())
+		case <-t.child.ended:
+			t.handle(box.take())
+			t.settle("", errExited)
+			return
+		case <-left:
+			left = nil
+			t.settle("", ctx.Err())
+		case <-silence:
+			// Codex tells of a response that broke off only after its tool calls have been answered.
+			for _, request := range t.waiting {
+				go t.child.decline(request)
+			}
+			t.waiting = nil
+		}
+		// Codex refuses to interrupt a turn that it has not begun.
+		if t.settled() && t.started && !t.done && t.watchdog == nil {
+			t.interrupt()
+		}
+	}
+}
+
+func (t *turn) settled() bool { return t.finish != "" || t.err != nil }
+
+// settle decides the outcome, unless that has been done.
+func (t *turn) settle(finish exchange.Finish, err error) {
+	if !t.settled() {
+		t.finish, t.err = finish, err
+	}
+}
+
+func (t *turn) interrupt() {
+	t.watchdog = time.AfterFunc(t.child.patience, t.child.giveUp)
+	if t.finish == exchange.ToolCalls {
+		t.child.meter.handOver(t.id)
+	}
+	// The end of the turn is what counts. The call fails if that came first.
+	go t.child.tell("turn/interrupt", t.ref)
+}
+
+func (t *turn) handle(messages []message) {
+	for _, m := range messages {
+		switch {
+		case m.Method == "turn/started":
+			t.started = true
+		case m.Method == methodTurnDone:
+			t.ended(paramsOf[turnInfo](m))
+		case t.started && !t.settled(): // before its start, Codex echoes the history
+			t.progress(m)
+		}
+	}
+}
+
+func (t *turn) progress(m message) {
+	switch m.Method {
+	case "item/started", "item/completed":
+		item := paramsOf[struct{ Item struct{ Type, Phase string } }](m).Item
+		if item.Type == "contextCompaction" {
+			t.compacting = m.Method == "item/started"
+		} else if item.Type == "agentMessage" {
+			t.output.phase = item.Phase
+		}
+	case methodToolCall:
+		t.waiting = append(t.waiting, m)
+	case "error":
+		if failure := paramsOf[struct {
+			Error     turnError
+			WillRetry bool
+		}](m); failure.WillRetry {
+			t.retrying(failure.Error)
+		}
+	default:
+		if !t.compacting {
+			t.modelSaid(m)
+		}
+	}
+}
+
+// modelSaid reads the model's raw items, not Codex's requests to run tools:
+// only those are in the model's order, and have the arguments as it wrote them.
+func (t *turn) modelSaid(m message) {
+	type delta struct {
+		ItemID, Delta string
+		SummaryIndex  int
+	}
+	switch m.Method {
+	case "item/agentMessage/delta":
+		d := paramsOf[delta](m)
+		t.output.piece(exchange.Message, d.ItemID, 0, d.Delta)
+	case "item/reasoning/summaryTextDelta":
+		d := paramsOf[delta](m)
+		t.output.piece(exchange.Reasoning, d.ItemID, d.SummaryIndex, d.Delta)
+	case "rawResponseItem/completed":
+		t.output.add(paramsOf[struct{ Item json.RawMessage }](m).Item)
+	case methodResponseDone:
+		t.responded = len(t.output.items)
+		if t.output.calls > 0 {
+			t.settle(exchange.ToolCalls, nil)
+		}
+	}
+}
+
+// retrying lets Codex ask again only if the client would not get part of an answer twice.
+func (t *turn) retrying(cause turnError) {
+	if finish := cause.finish(); finish != "" {
+		t.settle(finish, nil)
+	} else if t.output.answered(t.responded) || !t.output.dropItem() {
+		t.settle("", apierror.Upstream.New("The model's answer broke off: %s", cause.detail()))
+	}
+}
+
+func (t *turn) ended(info turnInfo) {
+	t.done = true
+	switch cause := info.Turn.Error; {
+	case info.Turn.Status == "completed" && t.output.calls > 0:
+		t.settle(exchange.ToolCalls, nil)
+	case info.Turn.Status == "completed":
+		t.settle(exchange.Stop, nil)
+	case cause.finish() != "":
+		t.settle(cause.finish(), nil)
+	case info.Turn.Status == "failed":
+		t.settle("", cause.clientError())
+	default:
+		t.settle("", apierror.CodexRefused.New("Codex ended the turn as %s.", info.Turn.Status))
+	}
+}
