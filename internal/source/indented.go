@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -33,6 +34,14 @@ func (j *lineJoiner) Read(p []byte) (int, error) {
 			rest[end] = ' '
 		}
 		j.midLine, rest = false, rest[end+1:]
+	}
+	// A closed document gets its line ending, so that damage in it is reported, not waited on.
+	if j.midLine && j.closing && errors.Is(err, io.EOF) {
+		if n == len(p) {
+			return n, nil
+		}
+		p[n], j.midLine = '\n', false
+		n++
 	}
 	return n, err
 }

@@ -26,7 +26,7 @@ type origin struct {
 // the head of a record exactly if that is enough. Most bytes of a log are in
 // attachments, copies of requests and second copies of tool results.
 func (l *line) read(s *jsonscan.Scanner, record []byte, wantsTime bool) error {
-	l.message.reset()
+	l.reset()
 	*l = line{message: l.message}
 	s.Reset(record)
 	for key := range s.Object {

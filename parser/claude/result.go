@@ -38,7 +38,7 @@ type sums struct {
 
 const maxRecent = 64
 
-func (o *outcome) read(s *jsonscan.Scanner, key []byte) {
+func (o *outcome) readOutcome(s *jsonscan.Scanner, key []byte) {
 	switch string(key) {
 	case "modelUsage":
 		o.total = readByModel(s)

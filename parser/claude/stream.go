@@ -43,13 +43,9 @@ type streamRecord struct {
 // NewStream returns a parser for stream-json. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
 	p := &streamParser{content: content}
-	p.Session = streamSession("")
+	p.Session = wire.StreamedSession(agent, "")
 	p.record.message.keepText = content
 	return p
-}
-
-func streamSession(id string) *usage.Session {
-	return &usage.Session{Agent: agent, ID: id, Role: usage.RoleMain, Streamed: true}
 }
 
 // DetectStream reports whether a record, or its head, is one of stream-json.
@@ -115,7 +111,7 @@ func (p *streamParser) read(record []byte) (at time.Time, err error) {
 		case "message":
 			r.message.read(s)
 		default:
-			r.outcome.read(s, key)
+			r.readOutcome(s, key)
 		}
 	}
 	return at, s.End()
@@ -151,7 +147,7 @@ func (p *streamParser) identify() {
 	r := &p.record
 	if len(r.session) > 0 && label.Clean(r.session) != p.Session.ID {
 		p.End(p.emit)
-		p.streamState = streamState{Session: streamSession(label.Clean(r.session))}
+		p.streamState = streamState{Session: wire.StreamedSession(agent, label.Clean(r.session))}
 	}
 	if string(r.subkind) == "init" {
 		session := *p.Session

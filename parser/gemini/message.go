@@ -108,7 +108,7 @@ func statusOf(status []byte) (_ usage.Status, ended bool) {
 		return usage.Completed, true
 	case "error":
 		return usage.Failed, true
-	case "cancelled": //nolint:misspell // Gemini CLI's spelling.
+	case "cancelled":
 		return usage.Declined, true
 	}
 	return usage.Unknown, false

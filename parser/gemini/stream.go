@@ -40,11 +40,7 @@ type openCall struct {
 
 // NewStream returns a parser for stream-json. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
-	return &streamParser{content: content, streamState: streamState{Session: streamSession("")}}
-}
-
-func streamSession(id string) *usage.Session {
-	return &usage.Session{Agent: agent, ID: id, Role: usage.RoleMain, Streamed: true}
+	return &streamParser{content: content, streamState: streamState{Session: wire.StreamedSession(agent, "")}}
 }
 
 // DetectStream reports whether a record is one that only stream-json has.
@@ -76,7 +72,7 @@ func (p *streamParser) Parse(record []byte, emit parser.Emit) error {
 	switch string(r.kind) {
 	case "init":
 		p.narrator.Flush(false, p.say)
-		p.streamState = streamState{Session: streamSession(label.Clean(r.session)), Model: label.Clean(r.model)}
+		p.streamState = streamState{Session: wire.StreamedSession(agent, label.Clean(r.session)), Model: label.Clean(r.model)}
 	case "message":
 		if p.content && string(r.role) == "assistant" {
 			p.narrator.Chunk(wire.Message, string(r.text), p.say)

@@ -63,7 +63,7 @@ func ParseMessage(id string, data []byte) (*Message, error) {
 		case "tokens":
 			hasTokens, m.tokens = true, readTokens(&s)
 		case "time":
-			m.span.read(&s)
+			m.readTimes(&s)
 		}
 	}
 	if err := s.End(); err != nil {

@@ -53,12 +53,12 @@ func (p *part) readState(s *jsonscan.Scanner) {
 			rest := s.Rest()
 			p.rejected = string(rest[:min(len(rest), len(rejection))]) == rejection
 		case "time":
-			p.span.read(s)
+			p.readTimes(s)
 		}
 	}
 }
 
-func (t *span) read(s *jsonscan.Scanner) {
+func (t *span) readTimes(s *jsonscan.Scanner) {
 	for key := range s.IfObject {
 		switch string(key) {
 		case "start", "created":

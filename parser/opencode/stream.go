@@ -38,11 +38,7 @@ type streamRecord struct {
 // NewStream returns a parser for `opencode run --format json`, which names no
 // model. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
-	return &streamParser{content: content, streamState: streamState{Session: streamSession("")}}
-}
-
-func streamSession(id string) *usage.Session {
-	return &usage.Session{Agent: agent, ID: id, Role: usage.RoleMain, Streamed: true}
+	return &streamParser{content: content, streamState: streamState{Session: wire.StreamedSession(agent, "")}}
 }
 
 // DetectStream reports whether a record, or its head, is one of `opencode run --format json`.
@@ -84,7 +80,7 @@ func (p *streamParser) Parse(record []byte, emit parser.Emit) error {
 	p.emit, p.at = emit, r.at
 	if id := label.Clean(r.session); id != "" && id != p.Session.ID {
 		p.narrator.Flush(false, p.say)
-		p.streamState = streamState{Session: streamSession(id)}
+		p.streamState = streamState{Session: wire.StreamedSession(agent, id)}
 	}
 	if p.Began.IsZero() {
 		p.Began = r.at

@@ -1,6 +1,7 @@
 package gemini_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/gemini"
 	"github.com/codex-exporter/codex-exporter/internal/streamtest"
+	"github.com/codex-exporter/codex-exporter/parser"
 )
 
 func document(inputs ...int) string {
@@ -46,4 +48,13 @@ func TestADocumentCanComeThroughAPipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	streamtest.Equal(t, "input tokens", sink.Sum().Input, 21)
+}
+
+func TestADamagedDocumentIsReported(t *testing.T) {
+	home, sink := t.TempDir(), &streamtest.Sink{}
+	corpus.WriteFile(t, filepath.Join(home, "session-1.json"), []byte(strings.Replace(document(1), `"input": 1`, `"input": NaN`, 1)))
+	src := gemini.Agent().Open(home, nil)
+	if err := src.Read(t.Context(), src.List().Logs[0], nil, sink); err != nil || len(sink.Skips) != 1 || !errors.Is(sink.Skips[0], parser.ErrMalformed) {
+		t.Errorf("error %v, skipped %v", err, sink.Skips)
+	}
 }
