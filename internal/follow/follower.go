@@ -23,6 +23,9 @@ const (
 	activeLogs = 200
 	// attempts bounds the new listings for logs that moved before they could be read.
 	attempts = 3
+	// dearestStat bounds a file's share of a sweep's cost. A cold cache or a busy
+	// machine would otherwise put the next sweep off for hours.
+	dearestStat = 20 * time.Microsecond
 )
 
 // Follower is for one goroutine, but for its Stats. A log or folder that cannot
@@ -64,7 +67,7 @@ func (f *Follower) Sweep(ctx context.Context) error {
 	for range attempts {
 		began := time.Now()
 		jobs := f.listAll()
-		f.cost = time.Since(began)
+		f.cost = min(time.Since(began), time.Duration(f.Stats.Files.Load())*dearestStat)
 		if moved, err := f.read(ctx, jobs); err != nil || !moved {
 			return err
 		}

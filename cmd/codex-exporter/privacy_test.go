@@ -1,0 +1,108 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/codex-exporter/codex-exporter/internal/corpus"
+)
+
+const canary = "CANARY"
+
+// public matches the keys whose values may leave a log, or say what a record is.
+var public = regexp.MustCompile(`^(type|role|timestamp|id|\w+_id|model|effort|service_tier|status|name|namespace|server|originator|` +
+	`cli_version|subagent|other|codex_error_info|plan_type|balance)$`)
+
+// mark puts the canary into every other string and into every path used as a key.
+func mark(key string, value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		marked := map[string]any{}
+		for key, inner := range v {
+			marked[strings.Replace(key, "/", "/"+canary+"/", 1)] = mark(key, inner)
+		}
+		return marked
+	case []any:
+		for i := range v {
+			v[i] = mark(key, v[i])
+		}
+	case string:
+		switch {
+		case key == "cwd":
+			return "/home/" + canary + "/shop"
+		case key == "repository_url":
+			return "https://" + canary + ":" + canary + "@" + canary + ".example/" + canary + "/shop.git?token=" + canary
+		case !public.MatchString(key):
+			return canary + v + canary
+		}
+	}
+	return value
+}
+
+func TestNothingButTheProjectsNameLeavesALog(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for _, c := range corpus.Cases(t, "rollouts") {
+		for _, name := range c.Paths() {
+			if path.Ext(name) != ".jsonl" || strings.HasSuffix(c.Name, "-before") {
+				continue
+			}
+			var marked bytes.Buffer
+			for line := range bytes.Lines(c.Files[name]) {
+				var record any
+				decoder := json.NewDecoder(bytes.NewReader(line))
+				decoder.UseNumber()
+				check(t, decoder.Decode(&record))
+				check(t, json.NewEncoder(&marked).Encode(mark("", record)))
+			}
+			// Errors must not quote a record either.
+			marked.WriteString(`{"type":"event_msg","payload":{"type":"token_count","info":{"last_token_usage":"` + canary + "\"}}}\n" + canary + "\n")
+			corpus.WriteFile(t, filepath.Join(u.codex, name), marked.Bytes())
+		}
+	}
+
+	p := u.serve("--log.level", "debug")
+	outputs := map[string]string{}
+	for _, route := range []string{"/metrics", "/"} {
+		var err error
+		outputs[route], err = p.get(route)
+		check(t, err)
+	}
+	if s := p.scrape(); s.sum("codex_usage_project_tokens_total", `project="shop"`) == 0 || s.tally().ToolCalls == 0 {
+		t.Fatal("the marked logs were not counted")
+	}
+	p.end(syscall.SIGKILL)
+	outputs["the log"] = p.log.String()
+	check(t, filepath.WalkDir(u.state(), func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		stored, err := os.ReadFile(file)
+		outputs[file] = string(stored)
+		return err
+	}))
+	for _, command := range []string{
+		"events", "events --format text", "events --format hook", "report session --format json", "report project", "status", "doctor",
+		"backfill --output - --step 24h",
+	} {
+		stdout, stderr, status := u.run(strings.Fields(command)...)
+		if outputs[command] = stdout + stderr; stdout == "" || status == 2 {
+			t.Errorf("%s: status %d, %s", command, status, stderr)
+		}
+	}
+	for where, text := range outputs {
+		if i := strings.Index(text, canary); i >= 0 {
+			t.Errorf("%s has the canary: %q", where, text[max(i-60, 0):min(i+60, len(text))])
+		}
+	}
+}
