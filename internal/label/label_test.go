@@ -1,0 +1,47 @@
+package label
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestProject(t *testing.T) {
+	for _, c := range []struct{ remote, dir, want string }{
+		{"https://git.example.com/acme/api.git", "/home/dev/checkout", "api"},
+		{"git@git.example.com:api.git/", "", "api"},
+		{"https://user:secret@git.example.com/acme/api?token=a/secret#x", "", "api"},
+		{"https://user:secret@git.example.com", "/home/dev/shop/", "shop"},
+		{"https://user:sec/ret@git.example.com", "/home/dev/shop", "shop"},
+		{"", `C:\Users\dev\shop`, "shop"},
+		{"", "/", ""},
+	} {
+		if got := Project(c.remote, c.dir); got != c.want {
+			t.Errorf("Project(%q, %q) = %q, want %q", c.remote, c.dir, got, c.want)
+		}
+	}
+}
+
+func TestCleanAndForTerminal(t *testing.T) {
+	if got, want := Clean("a"+strings.Repeat("é", 100)), "a"+strings.Repeat("é", 63); got != want {
+		t.Errorf("a long value became %q", got)
+	}
+	if got := Clean([]byte("a\xffb")); got != "a\uFFFDb" {
+		t.Errorf("invalid UTF-8 became %q", got)
+	}
+	if got := ForTerminal("a\x1b[31m\u009b\u202eb\n"); got != "a[31mb" {
+		t.Errorf("controls became %q", got)
+	}
+}
+
+func TestUUIDs(t *testing.T) {
+	const id = "01a10b4a-9680-7000-8000-000000000001"
+	if got := FirstUUID("rollout-2026-10-05T09-00-00-" + id + "_01a10b4c-1d20-7000-8000-000000000002.jsonl"); got != id {
+		t.Errorf("first UUID %q", got)
+	}
+	if millis, ok := UUIDMillis(id); !ok || millis != 0x01a10b4a9680 {
+		t.Errorf("time %x", millis)
+	}
+	if _, ok := UUIDMillis(strings.Replace(id, "-7", "-4", 1)); ok {
+		t.Error("a random UUID has a time")
+	}
+}
