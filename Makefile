@@ -2,7 +2,7 @@
 TOOLS = $(shell .ci/install-tools --bin)
 MODULES := . e2e dashboards/generate
 
-.PHONY: dashboards build test race vet lint tools e2e
+.PHONY: dashboards build test race vet lint tools e2e bench kill-test fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -31,3 +31,19 @@ e2e: tools
 
 dashboards:
 	go run -C dashboards/generate .
+
+# SECTIONS picks some of: scan claude scale extremes scrape idle.
+bench: build
+	.ci/install-tools ccusage
+	go run ./bench -ccusage "$(TOOLS)/ccusage" $(SECTIONS)
+
+kill-test:
+	go test ./cmd/codex-exporter -run Kills -count 1 -timeout 2h -v -kills 500
+
+FUZZTIME = 10m
+fuzz:
+	for file in $$(grep -rl '^func Fuzz' --include '*_test.go' .); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\).*/\1/p' $$file); do \
+			go test "$$(dirname $$file)" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
+	done
