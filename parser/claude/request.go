@@ -58,7 +58,7 @@ func (p *logParser) count() {
 	r.Stopped = r.Stopped || len(l.stopReason) > 0
 	request := usage.Request{
 		Tier: l.tier, Effort: p.Effort, Partial: !r.Stopped,
-		Tokens: r.Request.Tokens.Add(l.tokens.Beyond(r.Request.Tokens)),
+		Tokens: r.Request.Tokens.Add(l.tokens.Beyond(r.Request.Tokens)).Clamp(),
 	}
 	if len(l.model) > 0 {
 		request.Model = p.Model
