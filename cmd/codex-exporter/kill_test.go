@@ -130,21 +130,10 @@ func killRound(t *testing.T, random *rand.Rand) (early, deleted int64) {
 		} else {
 			p = u.serve()
 		}
-		timer := time.AfterFunc(time.Duration(random.Int64N(int64(firstScan))), func() { p.end(syscall.SIGKILL) })
-		for alive := true; alive; {
-			if s, err := p.tryScrape(); err == nil {
-				watch.see(s)
-				w.seen.Store(&s)
-			}
-			select {
-			case <-p.done:
-				alive = false
-			case <-time.After(2 * time.Millisecond):
-			}
-		}
-		if log := p.log.String(); timer.Stop() || strings.Contains(log, "level=ERROR") || strings.Contains(log, "level=WARN") {
-			t.Fatalf("it ended or complained by itself:\n%s", log)
-		}
+		p.killWithin(time.Duration(random.Int64N(int64(firstScan))), func(s samples) {
+			watch.see(s)
+			w.seen.Store(&s)
+		})
 		if watch.last == nil {
 			early++
 		}
@@ -155,4 +144,22 @@ func killRound(t *testing.T, random *rand.Rand) (early, deleted int64) {
 		t.Errorf("counted %+v, want %+v", got, want)
 	}
 	return early, w.gone.Files
+}
+
+// killWithin scrapes the process for as long as it lets it live.
+func (p *process) killWithin(life time.Duration, see func(samples)) {
+	timer := time.AfterFunc(life, func() { p.end(syscall.SIGKILL) })
+	for alive := true; alive; {
+		if s, err := p.tryScrape(); err == nil {
+			see(s)
+		}
+		select {
+		case <-p.done:
+			alive = false
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+	if log := p.log.String(); timer.Stop() || strings.Contains(log, "level=ERROR") || strings.Contains(log, "level=WARN") {
+		p.t.Fatalf("it ended or complained by itself:\n%s", log)
+	}
 }

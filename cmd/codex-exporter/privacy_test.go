@@ -70,15 +70,21 @@ func TestNothingButTheProjectsNameLeavesALog(t *testing.T) {
 			corpus.WriteFile(t, filepath.Join(u.codex, name), marked.Bytes())
 		}
 	}
+	u.keepsTheCanaryIn(func(s samples) bool {
+		return s.sum("codex_usage_project_tokens_total", `project="shop"`) > 0 && s.tally().ToolCalls > 0
+	})
+}
 
-	p := u.serve("--log.level", "debug")
+// keepsTheCanaryIn looks for it in every output and in the state, once a scrape shows the marked logs as counted.
+func (u *user) keepsTheCanaryIn(counted func(samples) bool) {
+	t, p := u.t, u.serve("--log.level", "debug")
 	outputs := map[string]string{}
 	for _, route := range []string{"/metrics", "/"} {
 		var err error
 		outputs[route], err = p.get(route)
 		check(t, err)
 	}
-	if s := p.scrape(); s.sum("codex_usage_project_tokens_total", `project="shop"`) == 0 || s.tally().ToolCalls == 0 {
+	if !counted(p.scrape()) {
 		t.Fatal("the marked logs were not counted")
 	}
 	p.end(syscall.SIGKILL)
