@@ -196,6 +196,20 @@ func TestOverlayReplacesModelByModel(t *testing.T) {
 	}
 }
 
+func TestFilesInTheDocsLoad(t *testing.T) {
+	page, err := os.ReadFile("../docs/prices.md")
+	blocks := strings.Split(string(page), "```yaml")[1:]
+	if err != nil || len(blocks) == 0 {
+		t.Fatalf("%d examples, %v", len(blocks), err)
+	}
+	for _, block := range blocks {
+		text, _, _ := strings.Cut(block, "```")
+		if _, err := overlay(t, text); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestBadOverlayNamesLineAndCause(t *testing.T) {
 	const m = "models:\n  m:\n"
 	const priced = m + "    input_cost_per_mtoken: 1\n    output_cost_per_mtoken: 2\n"

@@ -80,9 +80,10 @@ func (r *Result) take(checks ...check) {
 	for _, c := range checks {
 		for _, f := range c.findings {
 			r.Findings = append(r.Findings, f)
-			if f.Level == Problem {
+			switch f.Level {
+			case Problem:
 				r.Problems++
-			} else if f.Level == Warning {
+			case Warning:
 				r.Warnings++
 			}
 		}

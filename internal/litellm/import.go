@@ -179,10 +179,10 @@ func keepAgreed(next, old map[string]pricing.Tier, r row) (changed bool) {
 	differs := map[string]bool{}
 	for b, rates := range r {
 		t, ok := old[b.tier]
-		switch {
-		case b.above == 0:
+		switch b.above {
+		case 0:
 			ok = ok && rates.agrees(t.Rates)
-		case b.above == next[b.tier].Above:
+		case next[b.tier].Above:
 			ok = ok && t.Above == b.above && rates.agrees(t.LongContext)
 		}
 		if !ok {

@@ -47,7 +47,7 @@ func (r *Report) fields(row *Row) []field {
 		label := r.Query.By[i]
 		fields = append(fields, field{label, value, isFlag(label)})
 	}
-	fields = append(fields, row.Sum.fields()...)
+	fields = append(fields, row.fields()...)
 	if row.Session == nil {
 		return fields
 	}
