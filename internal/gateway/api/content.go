@@ -33,6 +33,9 @@ type PartReader interface {
 	Read(path, role string) (exchange.Part, error)
 }
 
+// ToolResult stands in for the role of what a tool returned.
+const ToolResult = "tool"
+
 // Content reads what a role said: a string, or an array of parts.
 func Content[P PartReader](raw json.RawMessage, path, role string) ([]exchange.Part, error) {
 	if text, ok := String(raw); ok {
@@ -44,6 +47,10 @@ func Content[P PartReader](raw json.RawMessage, path, role string) ([]exchange.P
 	members, err := Decode[[]json.RawMessage](raw, path)
 	if err != nil {
 		return nil, apierror.InvalidType.At(path, "%s must be a string or an array of parts.", path)
+	}
+	// A tool may return nothing, but a message without parts says nothing.
+	if len(members) == 0 && role != exchange.Assistant && role != ToolResult {
+		return nil, Require(path, false)
 	}
 	parts := make([]exchange.Part, 0, len(members))
 	err = Each(members, path, func(path string, p P) error {
@@ -59,7 +66,7 @@ func Content[P PartReader](raw json.RawMessage, path, role string) ([]exchange.P
 func Image(path, role, url string) (exchange.Part, error) {
 	header, encoded, _ := strings.Cut(url, ",")
 	if err := cmp.Or(
-		Refuse(path, role != exchange.User, "only a user's message or a tool's result can hold an image"),
+		Refuse(path, role != exchange.User && role != ToolResult, "only a user's message or a tool's result can hold an image"),
 		Refuse(path, !strings.HasPrefix(header, "data:") || !strings.HasSuffix(header, ";base64"), "an image must be a base64 data URL"),
 	); err != nil {
 		return exchange.Part{}, err

@@ -111,7 +111,7 @@ func (m message) addTo(call *api.Call, path string) error {
 	case "assistant":
 		return m.addAnswer(call, path)
 	case "tool":
-		output, err := api.Content[part](m.Content, path+".content", exchange.User)
+		output, err := api.Content[part](m.Content, path+".content", api.ToolResult)
 		call.Items = append(call.Items, exchange.Item{Type: exchange.CallOutput, CallID: m.ToolCallID, Output: output})
 		return cmp.Or(api.Require(path+".tool_call_id", m.ToolCallID != ""), err)
 	case "system":

@@ -5,6 +5,7 @@ package history
 import (
 	"container/list"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,16 +28,17 @@ func (c Conversation) Then(input []exchange.Item) []exchange.Item {
 	for answerAt > 0 && c.Items[answerAt-1].FromModel() {
 		answerAt--
 	}
-	// The client's copy of the answer can differ in form, such as two messages joined in one.
-	for len(input) > 0 && answerAt < len(c.Items) && input[0].FromModel() && repeats(c.Items[answerAt:], input[0]) {
+	for len(input) > 0 && repeats(c.Items[answerAt:], input[0]) {
 		input = input[1:]
 	}
 	return slices.Concat(c.Items, input)
 }
 
+// repeats reports whether item is a client's copy of a part of answer. The copy
+// can differ in form: arguments written anew, or several messages joined in one.
 func repeats(answer []exchange.Item, item exchange.Item) bool {
 	return slices.ContainsFunc(answer, func(said exchange.Item) bool {
-		return said.Type == item.Type && said.CallID == item.CallID
+		return said.Type == item.Type && said.Role == item.Role && said.CallID == item.CallID && strings.HasPrefix(item.Text(), said.Text())
 	})
 }
 

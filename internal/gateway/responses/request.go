@@ -190,7 +190,7 @@ func (in inputItem) read(path string) (item exchange.Item, err error) {
 		return item, cmp.Or(api.Require(path+".call_id", in.CallID != ""), api.Require(path+".name", in.Name != ""))
 	case exchange.CallOutput:
 		item.CallID = in.CallID
-		item.Output, err = api.Content[part](in.Output, path+".output", exchange.User)
+		item.Output, err = api.Content[part](in.Output, path+".output", api.ToolResult)
 		return item, cmp.Or(api.Require(path+".call_id", in.CallID != ""), err)
 	}
 	return item, api.Refuse(path+".type", true, fmt.Sprintf("an item must be a message, reasoning, a function call or its output, not %.100q", in.Type))

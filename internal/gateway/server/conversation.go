@@ -66,5 +66,8 @@ func (s *server) recall(call *api.Call) error {
 	if call.KeepsInstructions && call.Instructions == nil {
 		call.Instructions = past.Instructions
 	}
+	if len(call.Items) == 0 && len(call.Instructions) == 0 {
+		return apierror.InvalidValue.At(call.InputParam, "There is nothing in %s for the model to answer.", call.InputParam)
+	}
 	return api.CheckCalls(call.InputParam, call.Items)
 }
