@@ -111,7 +111,7 @@ func (a *app) runConfig(stateDir string) *config.Config {
 	if c.Log.Level == "info" {
 		c.Log.Level = "warn" // Stderr is the command's.
 	}
-	if a.logger = newLogger(a, c.Log); err != nil {
+	if a.logger = c.Log.Logger(a.stderr); err != nil {
 		a.logger.Warn("Cannot use the settings; running the command with the defaults", "state_dir", c.StateDir, "err", err)
 	}
 	return &c

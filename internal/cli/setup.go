@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/codex-exporter/codex-exporter/internal/agents"
 	"github.com/codex-exporter/codex-exporter/internal/config"
@@ -18,7 +17,7 @@ import (
 func (a *app) load() (serve.Settings, error) {
 	s, err := a.readSettings()
 	if err == nil {
-		a.logger = newLogger(a, s.Config.Log)
+		a.logger = s.Config.Log.Logger(a.stderr)
 	}
 	return s, err
 }
@@ -39,16 +38,6 @@ func (a *app) readSettings() (serve.Settings, error) {
 		return serve.Settings{}, config.Invalid(err)
 	}
 	return serve.Settings{Config: &c, Prices: prices}, nil
-}
-
-func newLogger(a *app, c config.Log) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(c.Level)) // The config has checked it.
-	options := &slog.HandlerOptions{Level: level}
-	if c.Format == "json" {
-		return slog.New(slog.NewJSONHandler(a.stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(a.stderr, options))
 }
 
 // setHomes puts the configured homes in a ledger's view. A named home must exist.

@@ -40,7 +40,7 @@ func (a *app) status(ctx context.Context, format string) error {
 	c := settings.Config
 	// A warning would be printed before every prompt.
 	if format == "line" && c.Origin("log.level").Source != config.FromFlag {
-		a.logger = newLogger(a, config.Log{Level: "error", Format: c.Log.Format})
+		a.logger = config.Log{Level: "error", Format: c.Log.Format}.Logger(a.stderr)
 	}
 	brief := totals.Brief{Totals: totals.New(c, a.now)}
 	l, err := a.replay(ctx, c, ledger.NewView(c, settings.Prices), brief)

@@ -43,6 +43,7 @@ func (c *Config) validate() error {
 		c.require("budgets.week", c.Budgets.Week >= 0, "it must be 0 or more"),
 		c.require("budgets.month", c.Budgets.Month >= 0, "it must be 0 or more"),
 		c.validateLabels(),
+		c.validateGateway(),
 	)
 }
 
@@ -54,8 +55,6 @@ func (c *Config) validateOTLP() error {
 		c.require("otlp.cert_file", c.OTLP.CertFile == "" || c.OTLP.KeyFile != "", "it needs otlp.key_file too"),
 		c.require("otlp.key_file", c.OTLP.KeyFile == "" || c.OTLP.CertFile != "", "it needs otlp.cert_file too"),
 		c.validateHeaders(),
-		c.validateLabels(),
-		c.validateGateway(),
 	)
 }
 
