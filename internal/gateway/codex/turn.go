@@ -16,7 +16,7 @@ type turn struct {
 	ref    turnRef
 	output output
 
-	started, compacting, done bool
+	started, compacting, interrupted, done bool
 	// responded is how many of the output's items belong to responses that ended well.
 	responded int
 	// waiting holds Codex's requests to run the client's tools.
@@ -25,7 +25,7 @@ type turn struct {
 	// One of these is set once the answer is settled.
 	finish exchange.Finish
 	err    error
-	// watchdog is set once the turn has been interrupted.
+	// watchdog ends a Codex that goes on with a settled turn.
 	watchdog *time.Timer
 }
 
@@ -78,8 +78,7 @@ func (t *turn) follow(ctx context.Context, box *inbox, callWait time.Duration) {
 			}
 			t.waiting = nil
 		}
-		// Codex refuses to interrupt a turn that it has not begun.
-		if t.settled() && t.started && !t.done && t.watchdog == nil {
+		if t.settled() && !t.done {
 			t.interrupt()
 		}
 	}
@@ -94,8 +93,15 @@ func (t *turn) settle(finish exchange.Finish, err error) {
 	}
 }
 
+// interrupt asks once that the turn be stopped, as soon as Codex has begun it: it would refuse before.
 func (t *turn) interrupt() {
-	t.watchdog = time.AfterFunc(t.child.patience, t.child.giveUp)
+	if t.watchdog == nil {
+		t.watchdog = time.AfterFunc(t.child.patience, t.child.giveUp)
+	}
+	if !t.started || t.interrupted {
+		return
+	}
+	t.interrupted = true
 	if t.finish == exchange.ToolCalls {
 		t.child.meter.handOver(t.id)
 	}
