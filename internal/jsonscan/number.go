@@ -11,15 +11,7 @@ const maxCount = 1e13
 // Count reads a whole number from 0 to 10^13, however it is spelled. Null is 0.
 func (s *Scanner) Count() int64 {
 	s.Peek()
-	var n int64
-	data, i := s.data, s.pos
-	for ; i < len(data) && data[i]-'0' <= 9; i++ {
-		n = n*10 + int64(data[i]-'0')
-	}
-	digits := i - s.pos
-	if plain := i < len(data) && (data[i] == ',' || data[i] == '}'); plain &&
-		(digits == 1 || digits > 1 && digits <= 13 && data[s.pos] != '0') {
-		s.pos = i
+	if n, ok := s.plainInteger(); ok {
 		return n
 	}
 	start := s.pos
@@ -30,6 +22,52 @@ func (s *Scanner) Count() int64 {
 		return 0
 	}
 	return int64(f)
+}
+
+// plainInteger reads up to 13 digits that end a member, and else nothing.
+func (s *Scanner) plainInteger() (n int64, ok bool) {
+	rest := s.data[s.pos:]
+	for i, c := range rest {
+		if c-'0' <= 9 {
+			n = n*10 + int64(c-'0')
+			continue
+		}
+		if ok = (c == ',' || c == '}') && (i == 1 || i > 1 && i <= 13 && rest[0] != '0'); ok {
+			s.pos += i
+		}
+		break
+	}
+	return n, ok
+}
+
+// CountField is a field that CountsAsWritten expects.
+type CountField struct {
+	// Prefix is the text from the end of the previous number up to this one.
+	Prefix   string
+	Optional bool
+}
+
+// CountsAsWritten reads an object of counts into values, if it has just these
+// fields in this order, and no spaces. Otherwise it reads nothing. It is several
+// times as fast as Fields, for the objects that make up most of what is read.
+func (s *Scanner) CountsAsWritten(fields []CountField, values []int64) bool {
+	start := s.pos
+	for i, f := range fields {
+		end, ok := s.pos+len(f.Prefix), f.Optional
+		if values[i] = 0; end < len(s.data) && string(s.data[s.pos:end]) == f.Prefix {
+			s.pos = end
+			values[i], ok = s.plainInteger()
+		}
+		if !ok {
+			s.pos = start
+			return false
+		}
+	}
+	if s.depth == maxDepth || !s.accept('}', '}') {
+		s.pos = start
+		return false
+	}
+	return true
 }
 
 // Float reads a number. Null is 0.
@@ -55,6 +93,9 @@ func (s *Scanner) IfNumber() (float64, bool) {
 	if c := s.Peek(); c != '-' && c-'0' > 9 {
 		s.Skip()
 		return 0, false
+	}
+	if n, ok := s.plainInteger(); ok {
+		return float64(n), true
 	}
 	f, err := strconv.ParseFloat(string(s.Raw()), 64)
 	if err != nil {

@@ -150,6 +150,13 @@ func (s *Scanner) next(closer byte) bool {
 
 // key reads a key and its colon, and stops at the value.
 func (s *Scanner) key() []byte {
+	// Most keys have no escape, and no space around them.
+	if data, start := s.data, s.pos+1; start < len(data) && data[start-1] == '"' {
+		if end := plainEnd(data, start); end >= 0 && data[end] == '"' && data[end+1] == ':' && data[end+2] > ' ' {
+			s.pos = end + 2
+			return data[start:end]
+		}
+	}
 	if s.Peek() != '"' {
 		s.Fail("expected a key")
 		return nil
@@ -180,7 +187,9 @@ func (s *Scanner) Skip() {
 	case 'n':
 		s.word("null")
 	default:
-		s.number()
+		if _, ok := s.plainInteger(); !ok {
+			s.number()
+		}
 	}
 }
 

@@ -36,19 +36,41 @@ func matches(w uint64, c byte) uint64 {
 	return ^((x&lows + lows) | x) & highs
 }
 
-func (s *Scanner) text() []byte {
-	data, start := s.data, s.pos+1
-	for i := start; i+8 <= len(data); i += 8 {
-		w := binary.LittleEndian.Uint64(data[i:])
-		if m := matches(w, '"') | matches(w, '\\'); m != 0 {
-			if i += bits.TrailingZeros64(m) / 8; data[i] == '"' {
-				s.pos = i + 1
-				return data[start:i]
-			}
-			break
+// plainEnd returns the place of the first quote or backslash from i on, or -1 near the end of the data.
+func plainEnd(data []byte, i int) int {
+	for ; i <= len(data)-16; i += 8 {
+		w := binary.LittleEndian.Uint64(data[i : i+8])
+		// Cheaper than matches, and right for the first match.
+		quote, slash := w^'"'*ones, w^'\\'*ones
+		if m := ((quote-ones)&^quote | (slash-ones)&^slash) & highs; m != 0 {
+			return i + bits.TrailingZeros64(m)/8
 		}
 	}
+	return -1
+}
+
+func (s *Scanner) text() []byte {
+	start := s.pos + 1
+	if end := plainEnd(s.data, start); end >= 0 && s.data[end] == '"' {
+		s.pos = end + 1
+		return s.data[start:end]
+	}
 	return s.escapedText()
+}
+
+// SkipTextBefore passes over a long string without reading it, if it is followed
+// by the given key near the end of the text. That key must occur only there.
+// Otherwise it does nothing.
+func (s *Scanner) SkipTextBefore(key string) {
+	const near = 400
+	if s.Peek() != '"' || len(s.data)-s.pos < 2*near {
+		return
+	}
+	// Within a string, the quote after the comma would be escaped.
+	tail := len(s.data) - near
+	if i := bytes.Index(s.data[tail:], []byte(`","`+key+`":`)); i >= 0 {
+		s.pos = tail + i + 1
+	}
 }
 
 func (s *Scanner) escapedText() []byte {
@@ -95,13 +117,16 @@ func (s *Scanner) skipString() {
 // passEscapedQuotes returns a position from i on, before which no quote can end
 // the string. Source code has a quote every few bytes; stopping at each is slow.
 func passEscapedQuotes(data []byte, i int) int {
-	for ; i+8 <= len(data); i += 8 {
-		window := data[i-2 : i+8]
-		quote := matches(binary.LittleEndian.Uint64(window[2:]), '"')
-		escaped := matches(binary.LittleEndian.Uint64(window[1:]), '\\') &^ matches(binary.LittleEndian.Uint64(window), '\\')
-		if m := quote &^ escaped; m != 0 {
+	// The byte before i is a quote, so no escape reaches into the first word.
+	var before uint64
+	for ; i <= len(data)-8; i += 8 {
+		w := binary.LittleEndian.Uint64(data[i : i+8])
+		slash := matches(w, '\\')
+		escaped := (slash<<8 | before>>56) &^ (slash<<16 | before>>48)
+		if m := matches(w, '"') &^ escaped; m != 0 {
 			return i + bits.TrailingZeros64(m)/8
 		}
+		before = slash
 	}
 	return i
 }

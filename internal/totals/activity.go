@@ -12,8 +12,8 @@ type activity struct {
 	turns       cells[turnKey, counter]
 	turnErrors  cells[string, counter]
 	turnTimes   cells[string, turnTimes]
-	toolCalls   cells[toolKey, counter]
-	toolTimes   cells[usage.Tool, histogram]
+	toolCalls   hotCells[toolKey, counter]
+	toolTimes   hotCells[usage.Tool, histogram]
 	compactions cells[string, counter]
 }
 
@@ -69,10 +69,10 @@ func (a *activity) collect(b *Builder, o origin) {
 		b.Family("codex.usage.turn.duration").distribution(&times.duration, o.agent, o.home, model)
 		b.Family("codex.usage.turn.first_token").distribution(&times.firstToken, o.agent, o.home, model)
 	}
-	for k, n := range a.toolCalls {
+	for k, n := range a.toolCalls.cells {
 		n.collect(b.Family("codex.usage.tool.calls"), o.agent, o.home, string(k.tool), k.server, string(k.status))
 	}
-	for tool, times := range a.toolTimes {
+	for tool, times := range a.toolTimes.cells {
 		b.Family("codex.usage.tool.duration").distribution(times, o.agent, o.home, string(tool))
 	}
 	for model, n := range a.compactions {

@@ -26,6 +26,20 @@ func (c *cells[K, V]) at(key K) *V {
 	return cell
 }
 
+// hotCells are cells that a run of entries asks for again and again.
+type hotCells[K comparable, V any] struct {
+	cells[K, V]
+	lastKey K
+	last    *V
+}
+
+func (c *hotCells[K, V]) at(key K) *V {
+	if c.last == nil || key != c.lastKey {
+		c.lastKey, c.last = key, c.cells.at(key)
+	}
+	return c.last
+}
+
 // since is the time of a series' first event, in Unix milliseconds; 0 before there is one.
 type since int64
 

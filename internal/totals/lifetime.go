@@ -9,11 +9,11 @@ import (
 
 // lifetime holds the counters and histograms of all requests ever.
 type lifetime struct {
-	requests cells[requestKey, requestSums]
-	models   cells[modelKey, requestSizes]
-	projects cells[projectKey, projectSums]
+	requests hotCells[requestKey, requestSums]
+	models   hotCells[modelKey, requestSizes]
+	projects hotCells[projectKey, projectSums]
 	unpriced cells[tierKey, counter]
-	savings  cells[string, counter]
+	savings  hotCells[string, counter]
 	genAI    genAI
 }
 
@@ -75,20 +75,20 @@ func (l *lifetime) add(e *ledger.Entry, m *histogramMetrics) {
 
 func (l *lifetime) collect(b *Builder, o origin) {
 	l.genAI.collect(b, o)
-	for k, sums := range l.requests {
+	for k, sums := range l.requests.cells {
 		labels := []string{o.agent, o.home, k.model, strconv.FormatBool(k.fallback), k.tier, k.effort, string(k.role)}
 		sums.tokens.collect(b.Family("codex.usage.tokens"), perToken, labels...)
 		sums.cost.collect(b.Family("codex.usage.cost.usd"), perNano, labels...)
 		sums.requests.collect(b.Family("codex.usage.requests"), labels...)
 		sums.reasoning.collect(b.Family("codex.usage.reasoning_tokens"), labels...)
 	}
-	for k, sizes := range l.models {
+	for k, sizes := range l.models.cells {
 		labels := []string{o.agent, o.home, k.model, strconv.FormatBool(k.fallback)}
 		b.Family("codex.usage.request.input_tokens").distribution(&sizes.input, labels...)
 		b.Family("codex.usage.request.output_tokens").distribution(&sizes.output, labels...)
 		b.Family("codex.usage.request.cost.usd").distribution(&sizes.cost, labels...)
 	}
-	for k, sums := range l.projects {
+	for k, sums := range l.projects.cells {
 		labels := []string{o.agent, o.home, k.project, k.model, string(k.role)}
 		sums.tokens.collect(b.Family("codex.usage.project.tokens"), labels...)
 		sums.cost.collectUSD(b.Family("codex.usage.project.cost.usd"), labels...)
@@ -96,7 +96,7 @@ func (l *lifetime) collect(b *Builder, o origin) {
 	for k, tokens := range l.unpriced {
 		tokens.collect(b.Family("codex.usage.unpriced_tokens"), o.agent, o.home, k.model, k.tier)
 	}
-	for model, saved := range l.savings {
+	for model, saved := range l.savings.cells {
 		saved.collectUSD(b.Family("codex.usage.cache_savings.usd"), o.agent, o.home, model)
 	}
 }

@@ -48,14 +48,14 @@ type treeSums struct {
 }
 
 func (r *recentSums) add(agent string, h *home) {
-	for k, a := range h.modelDays {
+	for k, a := range h.modelDays.cells {
 		if r.has(k.day) {
 			for _, sum := range []*amount{&r.total, r.agents.at(agent), r.models.at(k.name), r.days.at(k.day), r.dayModels.at(k.day).at(k.name)} {
 				sum.add(a)
 			}
 		}
 	}
-	for k, a := range h.projectDays {
+	for k, a := range h.projectDays.cells {
 		if r.has(k.day) {
 			r.projects.at(k.name).add(a)
 		}

@@ -42,7 +42,10 @@ func (s *session) add(e *ledger.Entry, sizes *exporter.Metric) {
 	}
 	r := &e.Request
 	key := modelKey{r.Model, r.Fallback}
-	i := slices.IndexFunc(s.models, func(m sessionSums) bool { return m.modelKey == key })
+	i := len(s.models) - 1
+	for i >= 0 && s.models[i].modelKey != key {
+		i--
+	}
 	if i < 0 {
 		i, s.models = len(s.models), append(s.models, sessionSums{modelKey: key})
 	}

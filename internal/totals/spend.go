@@ -9,8 +9,8 @@ import (
 // spend holds usage by local day, at the current prices. The gauges are sums
 // of days, so they are right whenever they are read, also after a sleep.
 type spend struct {
-	modelDays   cells[dayKey, amount]
-	projectDays cells[dayKey, amount]
+	modelDays   hotCells[dayKey, amount]
+	projectDays hotCells[dayKey, amount]
 }
 
 type dayKey struct {
@@ -64,7 +64,7 @@ func (s *periodSums) add(p *periods, d day, a *amount) {
 
 func (s *spend) collect(b *Builder, o origin, p *periods, all *periodSums) {
 	var models cells[string, periodSums]
-	for k, a := range s.modelDays {
+	for k, a := range s.modelDays.cells {
 		if p.months.has(k.day) || p.current[thisWeek].has(k.day) {
 			models.at(k.name).add(p, k.day, a)
 			all.add(p, k.day, a)
@@ -76,11 +76,11 @@ func (s *spend) collect(b *Builder, o origin, p *periods, all *periodSums) {
 		sums[thisWeek].collectCost(b.Family("codex.usage.this_week.cost.usd"), o.agent, o.home, model)
 		sums[thisMonth].collectCost(b.Family("codex.usage.this_month.cost.usd"), o.agent, o.home, model)
 	}
-	for k, a := range byMonth(s.modelDays, p.months) {
+	for k, a := range byMonth(s.modelDays.cells, p.months) {
 		b.Family("codex.usage.monthly.tokens").Set(float64(a.tokens), o.agent, o.home, k.day.month(), k.name)
 		a.collectCost(b.Family("codex.usage.monthly.cost.usd"), o.agent, o.home, k.day.month(), k.name)
 	}
-	for k, a := range byMonth(s.projectDays, p.months) {
+	for k, a := range byMonth(s.projectDays.cells, p.months) {
 		a.collectCost(b.Family("codex.usage.project.monthly.cost.usd"), o.agent, o.home, k.day.month(), k.name)
 	}
 }

@@ -42,7 +42,7 @@ func (t *Totals) Summary(agent string) *summary.Summary {
 		}
 		h := t.homes[o]
 		var own periodSums
-		for k, a := range h.modelDays {
+		for k, a := range h.modelDays.cells {
 			own.add(&p, k.day, a)
 			all.add(&p, k.day, a)
 		}

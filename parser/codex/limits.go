@@ -11,28 +11,30 @@ import (
 
 // rateLimits emits the quota in a token_count. Unless an answer from the API
 // came with it, an unchanged text is an old snapshot under a new timestamp.
-func (p *Parser) rateLimits(text []byte, answered bool) {
-	if len(text) == 0 || text[0] != '{' {
+func (p *Parser) rateLimits(r *reading, answered bool) {
+	if r.limits == (usage.RateLimit{Limit: r.limits.Limit}) {
 		return
 	}
-	hash := usage.NewKey("", text)
+	hash := usage.NewKey("", r.limitsText)
 	stale := hash == p.LastLimits && !answered
-	if p.LastLimits = hash; stale || p.InCopy {
-		return
+	if p.LastLimits = hash; !stale && !p.InCopy {
+		e := p.next(usage.KindRateLimit, usage.InLog, 0)
+		e.RateLimit = r.limits
+		p.emit(e)
 	}
+}
+
+func (p *Parser) readLimits(limit *usage.RateLimit) {
 	s := &p.scan
-	s.Reset(text)
-	e := p.next(usage.KindRateLimit, usage.InLog, 0)
-	limit := &e.RateLimit
 	limit.Limit = "codex"
-	for key := range s.Fields {
+	for key := range s.IfObject {
 		switch string(key) {
 		case "limit_id":
 			label.Set(&limit.Limit, s.Text())
 		case "primary":
-			limit.Windows[0] = p.window(e.Time)
+			limit.Windows[0] = p.window(p.Latest)
 		case "secondary":
-			limit.Windows[1] = p.window(e.Time)
+			limit.Windows[1] = p.window(p.Latest)
 		case "plan_type":
 			if plan := s.Text(); len(plan) > 0 {
 				label.Set(&p.plan, plan)
@@ -41,9 +43,6 @@ func (p *Parser) rateLimits(text []byte, answered bool) {
 		case "credits":
 			limit.Credits, limit.HasCredits = p.balance()
 		}
-	}
-	if s.End() == nil && *limit != (usage.RateLimit{Limit: limit.Limit}) {
-		p.emit(e)
 	}
 }
 

@@ -139,6 +139,18 @@ func TestACommandsOutcome(t *testing.T) {
 	}
 }
 
+func TestALongOutputDoesNotHideWhatFollowsIt(t *testing.T) {
+	for _, length := range []int{0, 600, 5000} {
+		output, _ := json.Marshal(strings.Repeat("x", length) + `","exit_code":0,"duration":{"secs":9}\`)
+		got, errs := parseText(t, usage.KindToolCall, event(`{"type":"item_completed","item":{"type":"CommandExecution","id":"c",`+
+			`"status":"failed","aggregated_output":`+string(output)+`,"exit_code":2,"duration":{"secs":3,"nanos":5}}}`))
+		want := usage.ToolCall{Tool: usage.ToolCommand, Status: usage.Failed, Duration: 3*time.Second + 5}
+		if len(got) != 1 || got[0].ToolCall != want || errs != nil {
+			t.Errorf("length %d: %+v, %v", length, got, errs)
+		}
+	}
+}
+
 func TestRateLimits(t *testing.T) {
 	reading := func(limits string) string {
 		return event(`{"type":"token_count","info":null,"rate_limits":` + limits + `}`)

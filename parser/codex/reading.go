@@ -12,8 +12,9 @@ type reading struct {
 	window      int64
 	// models holds the places that can name the model, the most trusted first.
 	models [5][]byte
-	// limits is the text of rate_limits, or nil without that key.
-	limits []byte
+	// limitsText is nil without the key rate_limits.
+	limitsText []byte
+	limits     usage.RateLimit
 }
 
 // counts is a usage object.
@@ -31,7 +32,9 @@ func (p *Parser) readReading(r *reading) error {
 		case "info":
 			p.readInfo(r)
 		case "rate_limits":
-			r.limits = s.Raw()
+			rest := s.Rest()
+			p.readLimits(&r.limits)
+			r.limitsText = rest[:len(rest)-len(s.Rest())]
 		case "model":
 			r.models[3] = s.Text()
 		case "metadata":
@@ -62,8 +65,23 @@ func (p *Parser) readInfo(r *reading) {
 	}
 }
 
+// countsAsWritten is how Codex writes a usage object.
+var countsAsWritten = [...]jsonscan.CountField{
+	{Prefix: `{"input_tokens":`},
+	{Prefix: `,"cached_input_tokens":`},
+	{Prefix: `,"cache_write_input_tokens":`, Optional: true},
+	{Prefix: `,"output_tokens":`},
+	{Prefix: `,"reasoning_output_tokens":`},
+	{Prefix: `,"total_tokens":`},
+}
+
 func (c *counts) read(s *jsonscan.Scanner) {
-	c.present = s.Peek() == '{'
+	*c = counts{present: s.Peek() == '{'}
+	var n [len(countsAsWritten)]int64
+	if s.CountsAsWritten(countsAsWritten[:], n[:]) {
+		c.Input, c.CachedInput, c.CacheWrite, c.Output, c.Reasoning, c.stated = n[0], n[1], n[2], n[3], n[4], n[5]
+		return
+	}
 	for key := range s.Fields {
 		switch string(key) {
 		case "input_tokens":
@@ -79,6 +97,14 @@ func (c *counts) read(s *jsonscan.Scanner) {
 		case "total_tokens":
 			c.stated = s.Count()
 		}
+	}
+}
+
+// skipCounts is Skip, but quicker for a usage object.
+func skipCounts(s *jsonscan.Scanner) {
+	var n [len(countsAsWritten)]int64
+	if !s.CountsAsWritten(countsAsWritten[:], n[:]) {
+		s.Skip()
 	}
 }
 

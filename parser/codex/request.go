@@ -38,10 +38,14 @@ func (p *Parser) usageRecord() error {
 			named = s.Text()
 		case "usage":
 			size.read(s)
+		case "turn_token_usage":
+			skipCounts(s)
 		case "thread_token_usage":
 			// Only a record without an id needs it.
 			if len(response) == 0 {
 				total.read(s)
+			} else {
+				skipCounts(s)
 			}
 		}
 	}
@@ -91,7 +95,7 @@ func (p *Parser) tokenCount() error {
 	if isRequest && !p.InCopy {
 		p.request(usage.Numbered, p.readingKey(r.total.Tokens, r.last.Tokens), p.Model, size)
 	}
-	p.rateLimits(r.limits, isRequest || p.Recorded)
+	p.rateLimits(&r, isRequest || p.Recorded)
 	return nil
 }
 
@@ -113,7 +117,7 @@ func (p *Parser) repeats(r *reading) bool {
 		p.RecentTotals = slices.Delete(p.RecentTotals, max(i, 0), max(i, 0)+1)
 	}
 	p.RecentTotals = append(p.RecentTotals, hash)
-	return i >= 0 && (!p.NeverRepeats || r.limits != nil)
+	return i >= 0 && (!p.NeverRepeats || r.limitsText != nil)
 }
 
 // readingKey identifies a request that has no id by what a migration leaves alone.

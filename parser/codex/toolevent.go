@@ -107,6 +107,11 @@ func (p *Parser) readItem(it *item) (isTool bool) {
 			it.status = s.Text()
 		case "server":
 			it.server = s.Text()
+		case "aggregated_output":
+			// A command's output is a seventh of a log's bytes, and slow to pass.
+			if it.status != nil {
+				s.SkipTextBefore("exit_code")
+			}
 		case "duration":
 			it.duration = p.secsAndNanos()
 		}
