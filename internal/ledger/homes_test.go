@@ -149,3 +149,22 @@ func TestAReportCountsUnreadBytesInMemoryWhileServeRuns(t *testing.T) {
 	check(t, serving.Replay(&stored))
 	same(t, "stored requests", 2, stored.requests)
 }
+
+func TestSubagentsThatNameOnlyTheirParentGetTheTopSessionAsRoot(t *testing.T) {
+	home := t.TempDir()
+	for id, source := range map[string]string{
+		"top":    `"cli"`,
+		"middle": `{"subagent":{"thread_spawn":{"parent_thread_id":"top"}}}`,
+		"bottom": `{"subagent":{"thread_spawn":{"parent_thread_id":"middle"}}}`,
+	} {
+		appendTo(t, filepath.Join(home, id+".jsonl"), []byte(`{"type":"session_meta","payload":{"id":"`+id+`","source":`+source+"}}\n"+
+			`{"type":"token_usage_record","payload":{"thread_id":"`+id+`","response_id":"r","usage":{"input_tokens":1}}}`+"\n"))
+	}
+	m := newMachine(t, home)
+	m.report()
+	roots := map[string]string{}
+	for _, e := range m.serve().entries {
+		roots[e.Session.ID] = e.Session.Root
+	}
+	same(t, "roots", map[string]string{"top": "top", "middle": "top", "bottom": "top"}, roots)
+}
