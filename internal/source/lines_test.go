@@ -103,6 +103,16 @@ func TestUTF16IsReadLikeUTF8(t *testing.T) {
 	}
 }
 
+func TestLinesThatEndInCRAloneAreRefusedWithTheCause(t *testing.T) {
+	for _, records := range []int{2, bufferSize} {
+		p := &probe{}
+		err := ReadStream(t.Context(), p.formats(1), Input{}, strings.NewReader(strings.Repeat("{}\r", records)), p)
+		if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "carriage return") {
+			t.Errorf("%d records: %v", records, err)
+		}
+	}
+}
+
 func TestLongLines(t *testing.T) {
 	var (
 		text string

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"runtime/debug"
 	"sync"
@@ -15,7 +16,11 @@ const (
 	// largeLine is where a line starts to need the shared budget.
 	largeLine = 4 << 20
 	maxLine   = 64 << 20
+	// crSearched is longer than the first record of any log.
+	crSearched = 64 << 10
 )
+
+var errBareCR = fmt.Errorf("%w: its lines end in a carriage return alone; save it with LF or CRLF", ErrDamaged)
 
 var (
 	buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
@@ -64,6 +69,8 @@ func (s *splitter) run() error {
 		}
 		searched = filled
 		switch {
+		case (readErr != nil || filled == len(buf)) && bytes.Contains(buf[:min(filled, crSearched)], []byte("}\r{")):
+			return errBareCR
 		case readErr != nil:
 			return s.last(buf[:filled], readErr)
 		case filled == len(buf):
