@@ -3,6 +3,8 @@ package dashboards_test
 import (
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -147,4 +149,32 @@ func TestHeadlinePanelsEqualTheKnownTotals(t *testing.T) {
 	p.split("fleet", "By team", "team", map[string]float64{"web": both(a.Month).Cost})
 	p.Chosen["team"] = "data"
 	p.split("fleet", "Spend", "", nil)
+}
+
+func TestTheDemosHistoryFillsTheDailyChart(t *testing.T) {
+	env := harness.NewEnv(t)
+	exporter := env.StartExporter("--demo")
+	logged := regexp.MustCompile(`home=(\S+) state=(\S+)`).FindStringSubmatch(exporter.Stderr())
+	if logged == nil {
+		t.Fatal("the demo does not name its folders")
+	}
+	prometheus := harness.StartPrometheus(t, harness.PrometheusOptions{
+		Config: harness.ScrapeConfig(exporter.Addr) + "storage: {tsdb: {out_of_order_time_window: 31d}}\n",
+		Flags:  []string{"--web.enable-otlp-receiver", "--storage.tsdb.retention.time=60d"},
+	})
+	// Old points that come before any live one set off compactions, during which Prometheus can fail the push.
+	prometheus.AwaitValue("codex_exporter_ready", 1)
+	env.RunExporter("backfill", "--codex-home", logged[1], "--state-dir", logged[2], "--label", "team=demo", "--label", "user=demo",
+		"--instance", exporter.Addr, "--step", "1h", "--otlp-endpoint", prometheus.URL+"/api/v1/otlp")
+
+	viewer, busy := grafana.Open(t, prometheus), 0
+	for ago := range 30 {
+		viewer.Ahead = -time.Duration(ago+1) * 24 * time.Hour
+		if slices.ContainsFunc(viewer.Panel("overview", "Spend per day", 0), func(s harness.Sample) bool { return s.Value > 0 }) {
+			busy++
+		}
+	}
+	if busy < 19 {
+		t.Errorf("%d of the last 30 days show spend, want every working day", busy)
+	}
 }
