@@ -78,13 +78,17 @@ func TestPageShowsTheKnownTotalsAndFollowsThem(t *testing.T) {
 
 func TestPageSaysWhenItIsBehind(t *testing.T) {
 	env := harness.NewEnv(t)
-	damaged := harness.WriteFile(t, filepath.Join(env.CodexHome, "sessions", "a.jsonl.zst"), "\x28\xb5\x2f\xfd is no zstd frame")
+	loop := filepath.Join(env.CodexHome, "sessions", "loop.jsonl")
+	harness.Must(t, os.MkdirAll(filepath.Dir(loop), 0o755))
+	harness.Must(t, os.Symlink(loop, loop)) // Not even root can read that.
 	exporter := env.StartExporter()
 	harness.WriteFile(t, filepath.Join(env.Vars["XDG_CONFIG_HOME"], "codex-exporter", "config.yaml"), "budget: 1\n")
 	exporter.Signal(syscall.SIGHUP)
 	page := open(t, exporter.URL)
-	page.await("#failures", "Some logs cannot be read", "settings were refused")
-	harness.Must(t, os.Remove(damaged))
+	page.await("#failures", "settings were refused")
+	page.do(chromedp.Reload())
+	page.shows("#failures", "Some logs cannot be read")
+	harness.Must(t, os.Remove(loop))
 	page.await("#failures li:only-child", "settings were refused")
 }
 
