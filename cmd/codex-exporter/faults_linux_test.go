@@ -99,7 +99,7 @@ func TestBadFilesAreNamedOnceAndStopNothing(t *testing.T) {
 	}
 	s := p.scrape()
 	if s.sum("codex_exporter_errors_total", "read") < 2 || s.sum("codex_exporter_errors_total", "list") < 3 ||
-		s.sum("codex_exporter_skipped_lines_total", "malformed") != 2 {
+		s.sum("codex_exporter_skipped_lines_total", "malformed") != 3 {
 		t.Errorf("the troubles are not counted: %v", s)
 	}
 

@@ -80,8 +80,11 @@ func (r *round) readOne(ctx context.Context, booking *ledger.Booking, j *job) er
 	readErr := readSafely(ctx, j, cursor, sink)
 	// A damaged log is done with until it changes. Any other failure may pass.
 	var stamp source.Stamp
-	if readErr == nil || errors.Is(readErr, source.ErrDamaged) {
+	if readErr == nil {
 		stamp = j.found.Stamp
+	} else if errors.Is(readErr, source.ErrDamaged) {
+		stamp = j.found.Stamp
+		booking.SkipRest(readErr)
 	}
 	if err := booking.End(stamp); err != nil {
 		return err

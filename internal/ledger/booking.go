@@ -20,6 +20,8 @@ type Booking struct {
 	fresh *keySet
 	// last is held back, so that a log's final cursor is stored with its stamp.
 	last *update
+	// committed is where the log's cursor stands, with no facts.
+	committed update
 	// stray says that keys were met since the last commit.
 	stray bool
 	err   error
@@ -33,7 +35,13 @@ func (b *Booking) Begin(log *Log, stamp source.Stamp) (cursor []byte, err error)
 	b.batch.facts.seal()
 	b.batch = batch{facts: b.batch.facts, limits: b.batch.limits[:0], undated: func() time.Time { return time.Unix(0, stamp.ModTime) }}
 	b.log, b.pass, b.last, b.stray, b.err = log, 0, nil, false, nil
-	l := b.ledger
+	cursor, err = b.loadCursor()
+	b.committed = update{log: log, pass: b.pass, cursor: cursor}
+	return cursor, err
+}
+
+func (b *Booking) loadCursor() (cursor []byte, err error) {
+	l, log := b.ledger, b.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.queue.err != nil {
@@ -104,11 +112,25 @@ func (b *Booking) Skip(_ int64, cause error) { b.batch.skip(source.Reason(cause)
 
 // Commit implements source.Sink.
 func (b *Booking) Commit(cursor []byte, _ int64) error {
+	b.committed.pass, b.committed.cursor, b.stray = b.pass, cursor, false
+	b.hold(b.batch.seal())
+	return b.err
+}
+
+// SkipRest counts what follows the last commit in a damaged log as one skipped
+// record. That keeps the damage in sight, although the log is not read again.
+func (b *Booking) SkipRest(cause error) {
+	var rest batch
+	rest.skip(source.Reason(cause))
+	b.hold(rest.seal())
+}
+
+func (b *Booking) hold(c chunk) {
 	if b.err == nil && b.last != nil {
 		b.err = b.ledger.enqueue(b.last)
 	}
-	b.last, b.stray = &update{log: b.log, pass: b.pass, cursor: cursor, chunk: b.batch.seal()}, false
-	return b.err
+	b.last = new(b.committed)
+	b.last.chunk = c
 }
 
 // End finishes with the log. It is given the stamp of one that was read to its

@@ -130,15 +130,6 @@ func (s *sums) facts() (lines []string) {
 	return lines
 }
 
-func (s *sums) count(kind usage.Kind) (n int) {
-	for _, e := range s.entries {
-		if e.Kind == kind {
-			n++
-		}
-	}
-	return n
-}
-
 func (s *sums) want(t *testing.T, tokens corpus.Counts, requests int64) {
 	t.Helper()
 	if got := corpus.CountsOf(s.tokens); got != tokens || s.requests != requests {
