@@ -8,9 +8,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -140,12 +138,14 @@ func (r *rig) metrics() string {
 	return text
 }
 
-// codexPID returns the id of the gateway's child, from the gateway's log.
-func (r *rig) codexPID() int {
+// codexPID returns the id of the gateway's first child, from the gateway's log.
+func (r *rig) codexPID() (pid int) {
 	r.t.Helper()
-	found := regexp.MustCompile(`"Codex is running" pid=(\d+)`).FindAllStringSubmatch(r.gateway.Stderr(), -1)
-	pid, err := strconv.Atoi(found[len(found)-1][1])
-	harness.Must(r.t, err)
+	r.gateway.Await(func() error {
+		_, rest, _ := strings.Cut(r.gateway.Stderr(), `"Codex is running"`)
+		_, err := fmt.Sscanf(rest, " pid=%d\n", &pid)
+		return err
+	})
 	return pid
 }
 

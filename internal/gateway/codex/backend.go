@@ -87,7 +87,6 @@ func (b *Backend) Close() {
 func (b *Backend) supervise(ctx context.Context, c *child) {
 	for backoff := firstBackoff; ; {
 		began := time.Now()
-		b.options.Logger.Info("Codex is running", "pid", c.cmd.Process.Pid)
 		select {
 		case <-ctx.Done():
 			c.stop()

@@ -63,6 +63,7 @@ func (o *Options) launch(ctx context.Context) (*child, error) {
 		c.stop()
 		return nil, fmt.Errorf("%s app-server: %w%s", o.Program, err, c.stderr.quote())
 	}
+	o.Logger.Info("Codex is running", "pid", c.cmd.Process.Pid)
 	return c, nil
 }
 

@@ -125,10 +125,10 @@ func (t *turn) handle(messages []message) {
 func (t *turn) progress(m message) {
 	switch m.Method {
 	case "item/started", "item/completed":
-		item := paramsOf[struct{ Item struct{ Type, Phase string } }](m).Item
-		if item.Type == "contextCompaction" {
+		switch item := paramsOf[struct{ Item struct{ Type, Phase string } }](m).Item; item.Type {
+		case "contextCompaction":
 			t.compacting = m.Method == "item/started"
-		} else if item.Type == "agentMessage" {
+		case "agentMessage":
 			t.output.phase = item.Phase
 		}
 	case methodToolCall:
