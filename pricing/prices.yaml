@@ -4,7 +4,7 @@
 # Each entry is parsed by itself, when it is first needed. So it may use no anchor,
 # and an alias is an entry of its own, with priced_as.
 #
-# A tier marked "estimate" has published input and output rates; its missing cache
+# A tier marked "estimate" has only its input and output rates published; its cache
 # rates keep the proportion to the input rate that they have in the standard tier.
 date: 2026-12-25
 
@@ -369,8 +369,8 @@ models:
     output_cost_per_mtoken: 5
     long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 7.5}
     tiers:
-      priority: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, cache_write_cost_per_mtoken: 2.5, cache_write_long_cost_per_mtoken: 5, output_cost_per_mtoken: 10, estimate: true}
-      flex: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.025, cache_write_cost_per_mtoken: 0.625, cache_write_long_cost_per_mtoken: 1.25, output_cost_per_mtoken: 2.5, estimate: true}
+      priority: {input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.1, output_cost_per_mtoken: 10}
+      flex: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.025, output_cost_per_mtoken: 2.5}
       batch: {input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.025, output_cost_per_mtoken: 2.5}
   gpt-6.2-astra:
     periods:
