@@ -31,13 +31,14 @@ const collectorOverlay = "service: {telemetry: {metrics: {level: none}, logs: {l
 
 // StartCollector starts an OpenTelemetry Collector and waits until it is ready.
 // vars, which may be nil, are for the ${env:NAME} references in config.
-func StartCollector(t testing.TB, config string, vars map[string]string) *Process {
+func StartCollector(t testing.TB, config string, vars map[string]string, flags ...string) *Process {
 	t.Helper()
 	env := NewEnv(t)
 	maps.Copy(env.Vars, vars)
-	collector := env.Start(Tool(t, "otelcol"),
-		"--config=file:"+WriteFile(t, filepath.Join(env.Home, "config.yaml"), config),
-		"--config=file:"+WriteFile(t, filepath.Join(env.Home, "overlay.yaml"), collectorOverlay))
+	collector := env.Start(Tool(t, "otelcol"), append([]string{
+		"--config=file:" + WriteFile(t, filepath.Join(env.Home, "config.yaml"), config),
+		"--config=file:" + WriteFile(t, filepath.Join(env.Home, "overlay.yaml"), collectorOverlay),
+	}, flags...)...)
 	collector.Await(func() error {
 		if !strings.Contains(collector.Stderr(), "Everything is ready") {
 			return errors.New("the Collector is not ready")
