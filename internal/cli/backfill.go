@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -130,8 +131,12 @@ func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.O
 	view := ledger.NewView(s.Config, s.Prices)
 	view.AsServed = true
 	history := backfill.New(s.Config, span)
-	if _, err := a.replay(ctx, s.Config, view, history); err != nil {
+	l, err := a.replay(ctx, s.Config, view, history)
+	if err != nil {
 		return nil, err
+	}
+	if l.HasExposed() {
+		a.logger.Warn("serve has run before: if the store has its samples, choose an --until before the first of them, since an overlap can look like a counter reset")
 	}
 	samples := history.Samples()
 	if samples.Series() == 0 {
@@ -184,8 +189,7 @@ Next, import it. Prometheus first needs --storage.tsdb.retention.time=%dd or mor
   promtool tsdb create-blocks-from openmetrics --max-block-duration=744h %s PROMETHEUS_DATA_DIR
 
 The history joins live series with job=%q and instance=%q; pass --job and --instance if yours differ.
-If the store has live samples from before %s, write it again with an --until before the first of them.
-`, a.daysSince(samples.From()), shownPath(path), id.Job(), id.Instance(), stamp(samples.To()))
+`, a.daysSince(samples.From()), shownPath(path), id.Job(), id.Instance())
 	return nil
 }
 
@@ -212,6 +216,8 @@ func (a *app) pushHistory(ctx context.Context, s serve.Settings, span backfill.O
 	if err != nil || samples.Series() == 0 {
 		return err
 	}
+	// Encoding makes much garbage beside a small heap. This saves a third of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	// The first request finds a wrong setting, which waiting does not mend.
 	client.Retries = lastPushRetries
 	progress, done := a.backfillProgress(samples.Points()), int64(0)
