@@ -275,7 +275,7 @@ func TestErrorsOfTheRequest(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
 		_, err := r.try(t.Context(), m, question{model: "gpt-4o", prompt: "Hi"})
 		equal(t, "an unknown model", failureOf(t, err), failure{404, request, "model_not_found", "model", false})
-		contains(t, "the error", err.(*openai.Error).Message, models...)
+		contains(t, "the error", httpError(t, err).Message, models...)
 
 		want := failure{400, request, "previous_response_not_found", "previous_response_id", false}
 		if m.chat {

@@ -329,3 +329,13 @@ func failureOf(t *testing.T, err error) failure {
 	f.midStream = true
 	return f
 }
+
+// httpError returns an error that came with its own HTTP status.
+func httpError(t *testing.T, err error) *openai.Error {
+	t.Helper()
+	e, ok := errors.AsType[*openai.Error](err)
+	if !ok {
+		t.Fatalf("want an HTTP error, got %v", err)
+	}
+	return e
+}

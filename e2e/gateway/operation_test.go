@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/openai/openai-go/v3"
-
 	"github.com/codex-exporter/codex-exporter/e2e/internal/harness"
 	"github.com/codex-exporter/codex-exporter/e2e/internal/mockapi"
 )
@@ -79,7 +77,7 @@ func TestSixteenClientsGetTheirOwnAnswers(t *testing.T) {
 
 	_, err := r.try(t.Context(), modes[0], question{prompt: "One more."})
 	equal(t, "the seventeenth", failureOf(t, err), failure{429, "rate_limit_error", "concurrency_limit_exceeded", "", false})
-	equal(t, "Retry-After", err.(*openai.Error).Response.Header.Get("Retry-After"), "1")
+	equal(t, "Retry-After", httpError(t, err).Response.Header.Get("Retry-After"), "1")
 	release()
 	running.Wait()
 	for _, request := range r.api.Requests() {
