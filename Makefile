@@ -2,7 +2,7 @@
 TOOLS = $(shell .ci/install-tools --bin)
 MODULES := . e2e dashboards/generate
 
-.PHONY: dashboards build test race vet lint tools e2e bench kill-test fuzz
+.PHONY: dashboards build test race vet lint tools e2e bench kill-test fuzz completions snapshot release release-check
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -16,7 +16,7 @@ race:
 
 vet:
 	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
-	go vet -C e2e ./...
+	for module in $(filter-out .,$(MODULES)); do go vet -C $$module ./... || exit; done
 
 lint:
 	.ci/install-tools golangci-lint
@@ -27,7 +27,29 @@ tools:
 
 # One package at a time: each starts servers of its own.
 e2e: tools
-	go test -C e2e -count 1 -p 1 -timeout 30m ./...
+	cd e2e && go test -count 1 -p 1 -timeout 30m $$(go list ./... | grep -v /e2e/release$$)
+
+completions:
+	mkdir -p bin/completions
+	for shell in bash zsh fish powershell; do \
+		go run ./cmd/codex-exporter completion $$shell > bin/completions/codex-exporter.$$shell || exit; \
+	done
+
+# Builds every archive and package into dist/, and publishes nothing.
+snapshot:
+	.ci/install-tools goreleaser
+	"$(TOOLS)/goreleaser" release --clean --snapshot
+
+# Drafts a GitHub release of the tag that is checked out.
+release:
+	.ci/install-tools goreleaser
+	"$(TOOLS)/goreleaser" release --clean
+
+# Releases a clone of the last commit into a temporary folder, and tries the result.
+release-check:
+	.ci/install-tools actionlint goreleaser prometheus
+	"$(TOOLS)/actionlint"
+	go test -C e2e -count 1 -timeout 45m ./release
 
 dashboards:
 	go run -C dashboards/generate .
