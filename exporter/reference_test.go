@@ -20,7 +20,7 @@ func TestTheReferencePageListsEveryMetric(t *testing.T) {
 	)
 	table := "\n| Name | Type | Labels | Meaning |\n|---|---|---|---|\n"
 	for _, m := range exporter.Metrics() {
-		labels := slices.DeleteFunc(m.Labels, func(l string) bool { return l == "agent" || l == "home" })
+		labels := slices.DeleteFunc(slices.Clone(m.Labels), func(l string) bool { return l == "agent" || l == "home" })
 		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", m.PrometheusName(), m.Kind, strings.ReplaceAll(strings.Join(labels, ", "), ".", "_"), m.Help)
 	}
 	text, err := os.ReadFile(page)
