@@ -97,7 +97,11 @@ func (s *Scanner) IfNumber() (float64, bool) {
 	if n, ok := s.plainInteger(); ok {
 		return float64(n), true
 	}
-	f, err := strconv.ParseFloat(string(s.Raw()), 64)
+	start := s.pos
+	if s.number(); s.err != nil {
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(string(s.data[start:s.pos]), 64)
 	if err != nil {
 		return 0, false
 	}

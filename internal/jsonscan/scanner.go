@@ -23,6 +23,21 @@ type Scanner struct {
 // Reset starts on a new text.
 func (s *Scanner) Reset(data []byte) { *s = Scanner{data: data} }
 
+// Resume starts at a value of the outermost object, for a caller that has passed what comes before.
+// After the value, Leave goes on to the object's end.
+func (s *Scanner) Resume(data []byte, at int) { *s = Scanner{data: data, pos: at, depth: 1} }
+
+// Leave passes over the rest of the object in which Resume started.
+func (s *Scanner) Leave() {
+	for s.next('}') {
+		s.key()
+		s.Skip()
+	}
+}
+
+// Abandon gives up the rest of the text, unchecked.
+func (s *Scanner) Abandon() { s.pos = len(s.data) }
+
 // Err returns the first error, which wraps parser.ErrMalformed or parser.ErrTooDeep.
 func (s *Scanner) Err() error { return s.err }
 
@@ -59,23 +74,24 @@ func (s *Scanner) Peek() byte {
 // Fields ranges over the keys of an object; null has none. The loop's body may
 // read the key's value, which is skipped otherwise. Leaving the loop early
 // abandons the text.
-func (s *Scanner) Fields(yield func(key []byte) bool) {
-	if !s.enter('{', '}', "expected an object") {
-		return
-	}
-	for more := true; more; more = s.next('}') {
+func (s *Scanner) Fields(yield func(key []byte) bool) { s.Walk(yield) }
+
+// Walk is Fields that reports whether the loop ran to its end.
+func (s *Scanner) Walk(yield func(key []byte) bool) bool {
+	for more := s.enter('{', '}', "expected an object"); more; more = s.next('}') {
 		key := s.key()
 		if s.err != nil {
-			return
+			break
 		}
 		at := s.pos
 		if !yield(key) {
-			return
+			return false
 		}
 		if s.pos == at {
 			s.Skip()
 		}
 	}
+	return true
 }
 
 // Items ranges over the indexes of an array, as Fields does over an object.
@@ -152,7 +168,7 @@ func (s *Scanner) next(closer byte) bool {
 func (s *Scanner) key() []byte {
 	// Most keys have no escape, and no space around them.
 	if data, start := s.data, s.pos+1; start < len(data) && data[start-1] == '"' {
-		if end := plainEnd(data, start); end >= 0 && data[end] == '"' && data[end+1] == ':' && data[end+2] > ' ' {
+		if end := PlainEnd(data, start); end >= 0 && data[end] == '"' && data[end+1] == ':' && data[end+2] > ' ' {
 			s.pos = end + 2
 			return data[start:end]
 		}
@@ -177,7 +193,10 @@ func (s *Scanner) Skip() {
 	case '"':
 		s.skipString()
 	case '{':
-		s.Fields(func([]byte) bool { return true })
+		for more := s.enter('{', '}', ""); more; more = s.next('}') {
+			s.key()
+			s.Skip()
+		}
 	case '[':
 		s.Items(func(int) bool { return true })
 	case 't':

@@ -134,3 +134,18 @@ func TestTimesAsToolsWriteThem(t *testing.T) {
 		t.Errorf("an ambiguous date was read as %v", got)
 	}
 }
+
+func FuzzTimesAgreesWithParseTime(f *testing.F) {
+	f.Add("2026-10-05T09:00:01.250Z", "2026-10-05T09:59:59.999Z")
+	f.Add("2026-10-05T09:10:01.250Z", "2026-10-05T09:60:00.000Z")
+	f.Add("2026-10-05T09:10:01.250Z", "2026-10-05T10:00:00.0x0Z")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var times Times
+		for _, text := range []string{first, second} {
+			want, valid := ParseTime([]byte(text))
+			if got, ok := times.Parse([]byte(text)); ok != valid || !got.Equal(want) {
+				t.Fatalf("%s: %v, want %v", text, got, want)
+			}
+		}
+	})
+}

@@ -36,8 +36,8 @@ func matches(w uint64, c byte) uint64 {
 	return ^((x&lows + lows) | x) & highs
 }
 
-// plainEnd returns the place of the first quote or backslash from i on, or -1 near the end of the data.
-func plainEnd(data []byte, i int) int {
+// PlainEnd returns the place of the first quote or backslash from i on, or -1 near the end of the data.
+func PlainEnd(data []byte, i int) int {
 	for ; i <= len(data)-16; i += 8 {
 		w := binary.LittleEndian.Uint64(data[i : i+8])
 		// Cheaper than matches, and right for the first match.
@@ -51,25 +51,26 @@ func plainEnd(data []byte, i int) int {
 
 func (s *Scanner) text() []byte {
 	start := s.pos + 1
-	if end := plainEnd(s.data, start); end >= 0 && s.data[end] == '"' {
+	if end := PlainEnd(s.data, start); end >= 0 && s.data[end] == '"' {
 		s.pos = end + 1
 		return s.data[start:end]
 	}
 	return s.escapedText()
 }
 
-// SkipTextBefore passes over a long string without reading it, if it is followed
-// by the given key near the end of the text. That key must occur only there.
-// Otherwise it does nothing.
-func (s *Scanner) SkipTextBefore(key string) {
-	const near = 400
-	if s.Peek() != '"' || len(s.data)-s.pos < 2*near {
-		return
-	}
+// SkipTextBefore passes over a long string without reading it, if its closing
+// quote and the next key, as in `","key":`, are near the end of the text. That
+// key must occur only there. Otherwise it does nothing.
+func (s *Scanner) SkipTextBefore(closing string) {
+	const near = 256
 	// Within a string, the quote after the comma would be escaped.
-	tail := len(s.data) - near
-	if i := bytes.Index(s.data[tail:], []byte(`","`+key+`":`)); i >= 0 {
-		s.pos = tail + i + 1
+	if tail := len(s.data) - near; s.Peek() == '"' && tail > s.pos {
+		for i := len(s.data) - len(closing); i >= tail; i-- {
+			if s.data[i+1] == ',' && string(s.data[i:i+len(closing)]) == closing {
+				s.pos = i + 1
+				return
+			}
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type fold struct {
 	facts  factReader
 	stored termsReader
 	entry  Entry
+	// exposing, if set, takes the terms of the chunks that are folded.
+	exposing *termsWriter
 	// These belong to the chunk being folded.
 	log             *Log
 	current, booked terms
@@ -42,6 +44,9 @@ func (f *fold) add(log *Log, facts, storedTerms []byte) error {
 		if f.booked = f.stored.start(storedTerms); f.stored.bad {
 			return errBadChunk
 		}
+	}
+	if f.exposing != nil {
+		f.exposing.start(&f.current)
 	}
 	f.entry.MaxLabelValues = f.booked.maxLabelValues
 	return f.facts.each(facts, f.visit)
@@ -103,9 +108,12 @@ func shortHash(text string, bytes int) string {
 }
 
 func (f *fold) request(in *usage.Event) {
-	var stored tariff
+	current := f.view.tariff(&f.current, in)
+	stored := current
 	if f.hasStored {
 		stored = f.stored.next()
+	} else if f.exposing != nil {
+		f.exposing.add(current)
 	}
 	if f.twin.repeats(in) {
 		return
@@ -121,9 +129,8 @@ func (f *fold) request(in *usage.Event) {
 	r.Tier, r.Effort = cmp.Or(r.Tier, f.booked.tier), cmp.Or(r.Effort, unknown)
 	r.Tokens, r.Aggregate = share.whole.Beyond(share.before), !share.counts
 	e.Whole, e.Final = share.whole, share.final
-	current := f.view.tariff(&f.current, in)
 	e.Price = current.charge(share.whole, share.before)
-	if e.Booked = e.Price; f.hasStored && stored != current {
+	if e.Booked = e.Price; stored != current {
 		e.Booked = stored.charge(share.whole, share.before)
 	}
 	f.emit(e)

@@ -31,6 +31,7 @@ type machine struct {
 	env    config.Env
 	prices *pricing.Table
 	log    bytes.Buffer
+	serves int
 }
 
 func newMachine(t *testing.T, homes ...string) *machine {
@@ -76,7 +77,12 @@ func (m *machine) serve() *sums {
 	defer func() { check(m.t, l.Close()) }()
 	var s sums
 	check(m.t, follow.New(l, m.logger()).Sweep(m.t.Context()))
-	check(m.t, l.Expose())
+	// The two ways to expose take turns.
+	if m.serves++; m.serves%2 == 1 {
+		check(m.t, l.ExposeInto(&s))
+	} else {
+		check(m.t, l.Expose())
+	}
 	check(m.t, l.Fold(&s))
 	return &s
 }

@@ -2,9 +2,7 @@ package ledger
 
 import (
 	"database/sql"
-	"errors"
 	"maps"
-	"slices"
 )
 
 // SetView chooses how facts become entries. The next Fold starts over.
@@ -91,62 +89,4 @@ func (l *Ledger) eachUnexposed(visit func(log *Log, chunk int64, facts []byte) e
 		}
 	}
 	return nil
-}
-
-// Expose fixes the order and the prices of the new facts of the homes in view,
-// and waits until that is on disk. It is for serve, which then calls Fold.
-func (l *Ledger) Expose() error {
-	type exposure struct {
-		chunk int64
-		terms []byte
-	}
-	var (
-		exposures []exposure
-		through   = map[*Home]int64{}
-		r         factReader
-	)
-	err := l.eachUnexposed(func(log *Log, chunk int64, facts []byte) error {
-		terms, err := l.view.encodeTerms(log.home, &r, facts)
-		exposures, through[log.home] = append(exposures, exposure{chunk, terms}), max(through[log.home], chunk)
-		return err
-	})
-	if err != nil || len(exposures) == 0 {
-		return err
-	}
-	// A power cut must not take back what a scrape has seen, and the logs may lose their ends too.
-	if err := l.store.syncEachCommit(true); err != nil {
-		return l.describe(err)
-	}
-	err = l.store.transact(func(tx *sql.Tx) error {
-		insert, err := tx.Prepare("INSERT INTO exposures VALUES (NULL, ?, ?)")
-		if err != nil {
-			return err
-		}
-		defer insert.Close()
-		for _, e := range exposures {
-			if _, err := insert.Exec(e.chunk, e.terms); err != nil {
-				return err
-			}
-		}
-		for h, chunk := range through {
-			if _, err := tx.Exec("UPDATE homes SET exposed_through = ? WHERE id = ?", chunk, h.id); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		for h, chunk := range through {
-			h.exposedThrough = chunk
-		}
-	}
-	if err = errors.Join(err, l.store.syncEachCommit(false)); err != nil {
-		return l.describe(err)
-	}
-	return nil
-}
-
-// HasExposed reports whether serve has ever exposed facts of a home in view.
-func (l *Ledger) HasExposed() bool {
-	return slices.ContainsFunc(l.homes, func(h *Home) bool { return h.exposedThrough > 0 })
 }

@@ -163,7 +163,7 @@ func (s *store) prepare(write bool) (usable bool, err error) {
 	}
 	if version == 0 {
 		// An empty ledger has nothing to lose, and waiting for the disk here would double a small first run.
-		if _, err := s.db.Exec("PRAGMA synchronous = OFF"); err != nil {
+		if _, err := s.db.Exec("PRAGMA page_size = 8192; PRAGMA synchronous = OFF"); err != nil {
 			return false, err
 		}
 	}

@@ -60,38 +60,52 @@ func (t *tariff) charge(whole, before usage.Tokens) Charge {
 	return c
 }
 
-// encodeTerms prices a chunk. Requests in a row at one tariff share a record.
-func (v *View) encodeTerms(h *Home, r *factReader, facts []byte) ([]byte, error) {
-	var (
-		w       writer
-		current tariff
-		run     int64
-	)
-	t := v.termsFor(h)
+// termsWriter stores a chunk's terms. Requests in a row at one tariff share a record.
+type termsWriter struct {
+	writer
+	current tariff
+	run     int64
+}
+
+func (w *termsWriter) start(t *terms) {
 	w.string(t.fallbackModel)
 	w.string(t.tier)
 	w.int(int64(t.maxLabelValues))
-	endRun := func() {
-		if run > 0 {
-			w.int(run)
-			w.flags(current.priced, current.Estimate)
-			for _, rate := range [...]int64{current.Input, current.CachedInput, current.CacheWrite, current.CacheWriteLong, current.Output} {
-				w.int(rate)
-			}
+}
+
+func (w *termsWriter) add(next tariff) {
+	if next != w.current {
+		w.endRun()
+		w.current = next
+	}
+	w.run++
+}
+
+func (w *termsWriter) endRun() {
+	if t := &w.current; w.run > 0 {
+		w.int(w.run)
+		w.flags(t.priced, t.Estimate)
+		for _, rate := range [...]int64{t.Input, t.CachedInput, t.CacheWrite, t.CacheWriteLong, t.Output} {
+			w.int(rate)
 		}
 	}
-	err := r.each(facts, func(f *fact) {
-		if f.Kind != usage.KindRequest {
-			return
+	w.run = 0
+}
+
+func (w *termsWriter) seal() []byte {
+	w.endRun()
+	return w.writer.seal()
+}
+
+// price writes the terms of a chunk without folding it.
+func (w *termsWriter) price(v *View, h *Home, r *factReader, facts []byte) error {
+	t := v.termsFor(h)
+	w.start(&t)
+	return r.each(facts, func(f *fact) {
+		if f.Kind == usage.KindRequest {
+			w.add(v.tariff(&t, &f.Event))
 		}
-		if next := v.tariff(&t, &f.Event); next != current {
-			endRun()
-			current, run = next, 0
-		}
-		run++
 	})
-	endRun()
-	return w.seal(), err
 }
 
 // termsReader yields the stored tariff of each request of a chunk.

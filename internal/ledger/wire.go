@@ -94,14 +94,17 @@ func (r *reader) flags(bits ...*bool) {
 	}
 }
 
+// int is binary.Varint, without the checks that the checksum makes needless.
 func (r *reader) int() int64 {
-	n, size := binary.Varint(r.data)
-	if size <= 0 {
-		r.fail()
-		return 0
+	var n uint64
+	for i, b := range r.data {
+		if n |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+			r.data = r.data[i+1:]
+			return int64(n>>1) ^ -int64(n&1)
+		}
 	}
-	r.data = r.data[size:]
-	return n
+	r.fail()
+	return 0
 }
 
 func (r *reader) string() string {

@@ -215,7 +215,7 @@ func TestBadQueries(t *testing.T) {
 		`--by is "colour"`:        {View: Daily, By: []string{"colour"}},
 		"twice":                   {View: Daily, By: []string{"tier", "tier"}},
 		"LABEL=VALUE":             {View: Daily, Where: []string{"model"}},
-		`--where is "vendor"`:      {View: Daily, Where: []string{"vendor=x"}},
+		`--where is "vendor"`:     {View: Daily, Where: []string{"vendor=x"}},
 		"true, false":             {View: Daily, Where: []string{"fallback=yes"}},
 		"2026-04-03 or":           {View: Daily, Since: "03/04/2026"},
 		"is after --until":        {View: Daily, Since: "2026-02-01", Until: "2026-01"},

@@ -44,7 +44,10 @@ func (m *Meter) Run(ctx context.Context) {
 			m.note(ctx, m.Scan(ctx))
 			m.logger.Info("Reloaded the settings and prices")
 		case <-sweep.C:
-			m.note(ctx, m.Scan(ctx))
+			first := !m.loop.scanned
+			if m.note(ctx, m.Scan(ctx)); first {
+				debug.FreeOSMemory()
+			}
 			sweep.Reset(m.pause())
 		case first := <-m.refreshes:
 			waiting := m.takeRefreshes(first)
@@ -135,7 +138,6 @@ func (m *Meter) scan(ctx context.Context) error {
 	m.lastSweep.Store(m.now().UnixMilli())
 	if first {
 		m.logger.Info("Ready", "logs", m.follower.Stats.Files.Load(), "took", time.Since(began).Round(time.Millisecond))
-		debug.FreeOSMemory()
 	}
 	return nil
 }
@@ -176,27 +178,34 @@ func (m *Meter) publish() error {
 	if m.loop.scanned && reads == m.loop.published && !m.ledger.StartsOver() {
 		return nil
 	}
-	if err := m.ledger.Expose(); err != nil {
-		return err
+	var err error
+	if m.ledger.StartsOver() {
+		err = m.rebuild(m.ledger.ExposeInto)
+	} else if err = m.ledger.Expose(); err == nil {
+		err = m.fold()
 	}
-	if err := m.fold(); err != nil {
-		return err
+	if err == nil {
+		m.loop.published = reads
 	}
-	m.loop.published = reads
-	return nil
+	return err
 }
 
+// fold shows readers what has been exposed.
 func (m *Meter) fold() error {
-	if !m.ledger.StartsOver() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		err := m.ledger.Fold(m.state.Totals)
-		m.state.Skipped = m.ledger.Skipped()
-		return err
+	if m.ledger.StartsOver() {
+		return m.rebuild(m.ledger.Fold)
 	}
-	// Readers keep the old totals until the new ones are whole.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	err := m.ledger.Fold(m.state.Totals)
+	m.state.Skipped = m.ledger.Skipped()
+	return err
+}
+
+// rebuild leaves readers the old totals until the new ones are whole.
+func (m *Meter) rebuild(fill func(ledger.Consumer) error) error {
 	fresh := totals.New(m.loop.settings.Config, m.now)
-	if err := m.ledger.Fold(fresh); err != nil {
+	if err := fill(fresh); err != nil {
 		m.apply(m.loop.settings)
 		return err
 	}

@@ -2,7 +2,6 @@ package totals
 
 import (
 	"math"
-	"sort"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/exporter"
@@ -148,15 +147,34 @@ func (h *histogram) observe(m *exporter.Metric, n int64, unit float64, t time.Ti
 	value := float64(n) / unit
 	h.exactSum = sum(h.exactSum, n)
 	h.Count, h.Sum = h.Count+1, float64(h.exactSum)/unit
-	h.Buckets[sort.SearchFloat64s(m.Bounds, value)]++
+	bucket := 0
+	for bucket < len(m.Bounds) && value > m.Bounds[bucket] {
+		bucket++
+	}
+	h.Buckets[bucket]++
 	h.since.note(t)
 	switch {
 	case !m.Native:
 	case n <= 0:
 		h.Zeros++
 	default:
-		h.observeNative(int(math.Ceil(math.Log2(value) * (1 << exporter.NativeSchema))))
+		h.observeNative(nativeIndex(value))
 	}
+}
+
+// nativeIndex is ceil(8 log2 value), without the logarithm, for a positive value.
+func nativeIndex(value float64) int {
+	fraction, exponent := math.Frexp(value)
+	index := (exponent - 1) << exporter.NativeSchema
+	for _, bound := range [...]float64{
+		0.5, 0.5452538663326288, 0.5946035575013605, 0.6484197773255048,
+		0.7071067811865475, 0.7711054127039704, 0.8408964152537144, 0.9170040432046711,
+	} {
+		if fraction > bound {
+			index++
+		}
+	}
+	return index
 }
 
 func (h *histogram) observeNative(index int) {

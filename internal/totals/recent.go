@@ -10,7 +10,7 @@ import (
 )
 
 // trees holds the recent spend of each session with its subagents, at the current prices.
-type trees struct{ treeDays cells[treeKey, treeDay] }
+type trees struct{ treeDays hotCells[treeKey, treeDay] }
 
 type treeKey struct {
 	day         day
@@ -60,7 +60,7 @@ func (r *recentSums) add(agent string, h *home) {
 			r.projects.at(k.name).add(a)
 		}
 	}
-	for k, cell := range h.treeDays {
+	for k, cell := range h.treeDays.cells {
 		if !r.has(k.day) {
 			continue
 		}

@@ -42,13 +42,25 @@ func (p *Parser) call() error {
 			name = s.Text()
 		case "namespace":
 			namespace = s.Text()
-		case "arguments":
-			arguments = s.Raw()
+		case "arguments", "input":
+			// Codex writes the name first, and only a shell's arguments say more.
+			switch {
+			case name == nil || string(name) == "shell":
+				arguments = s.Raw()
+			case id != nil:
+				return p.remember(id, name, namespace, nil)
+			default:
+				s.SkipTextBefore(`","call_id":`)
+			}
 		}
 	}
 	if err := s.End(); err != nil {
 		return err
 	}
+	return p.remember(id, name, namespace, arguments)
+}
+
+func (p *Parser) remember(id, name, namespace, arguments []byte) error {
 	p.Silent = false
 	// In code mode every call is an exec of JavaScript, and only events tell what it did.
 	if string(name) == "exec" || len(id) == 0 {

@@ -1,8 +1,6 @@
 package codex
 
 import (
-	"bytes"
-
 	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
 )
 
@@ -10,6 +8,8 @@ import (
 type head struct {
 	stamp, kind, subkind []byte
 	hasPayload           bool
+	// payloadAt is where the payload starts, if the fast path found it.
+	payloadAt int
 }
 
 func (h *head) hasSubkind() bool {
@@ -24,12 +24,12 @@ func (h *head) isRollout() bool {
 	return h.hasSubkind()
 }
 
-// readHead reads no more of a record than it takes to classify it.
-func readHead(s *jsonscan.Scanner, record []byte) (head, error) {
-	if h, ok := headAsWritten(record); ok {
-		return h, nil
+// read reads no more of a record than it takes to classify it.
+func (h *head) read(s *jsonscan.Scanner, record []byte) error {
+	if h.readAsWritten(record) {
+		return nil
 	}
-	var h head
+	*h = head{}
 	s.Reset(record)
 	if s.Peek() != '{' {
 		s.Fail("expected an object")
@@ -48,31 +48,31 @@ func readHead(s *jsonscan.Scanner, record []byte) (head, error) {
 			h.hasPayload = true
 			last := h.kind != nil && h.stamp != nil
 			if last && !h.hasSubkind() {
-				return h, nil
+				return nil
 			}
 			for key := range s.IfObject {
 				if string(key) == "type" {
 					if h.subkind = s.Text(); last {
-						return h, s.Err()
+						return s.Err()
 					}
 				}
 			}
 		}
 	}
 	if h.hasSubkind() && h.subkind == nil && s.Err() == nil {
-		return h, errNoType
+		return errNoType
 	}
-	return h, s.End()
+	return s.End()
 }
 
-// headAsWritten is the fast path, for a record laid out just as Codex writes it.
-func headAsWritten(record []byte) (h head, ok bool) {
+// readAsWritten is the fast path, for a record laid out just as Codex writes it.
+func (h *head) readAsWritten(record []byte) (ok bool) {
 	const (
 		opening = `{"timestamp":"`
 		stamped = len(opening + "2006-01-02T15:04:05.000Z")
 	)
 	if len(record) <= stamped || string(record[:len(opening)]) != opening || string(record[stamped-1:stamped+1]) != `Z"` {
-		return h, false
+		return false
 	}
 	h.stamp, h.hasPayload = record[len(opening):stamped], true
 	rest := record[stamped+1:]
@@ -82,14 +82,15 @@ func headAsWritten(record []byte) (h head, ok bool) {
 		}
 	}
 	if h.kind, rest, ok = word(rest, `,"type":"`); !ok {
-		return h, false
+		return false
 	}
+	h.payloadAt = len(record) - len(rest) + len(`,"payload":`)
 	if h.hasSubkind() {
 		h.subkind, _, ok = word(rest, `,"payload":{"type":"`)
 	} else {
 		_, ok = cut(rest, `,"payload":{`)
 	}
-	return h, ok
+	return ok
 }
 
 func cut(b []byte, prefix string) ([]byte, bool) {
@@ -104,8 +105,8 @@ func word(b []byte, prefix string) (text, rest []byte, ok bool) {
 	if b, ok = cut(b, prefix); !ok {
 		return nil, nil, false
 	}
-	end := bytes.IndexByte(b, '"')
-	if end < 0 || bytes.IndexByte(b[:end], '\\') >= 0 {
+	end := jsonscan.PlainEnd(b, 0)
+	if end < 0 || b[end] != '"' {
 		return nil, nil, false
 	}
 	return b[:end], b[end+1:], true

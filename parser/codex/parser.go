@@ -27,12 +27,14 @@ type Parser struct {
 	parentTotals ParentTotals
 	inherited    map[usage.Tokens]bool
 	thread
-	// plan saves allocating the same name for each reading.
-	plan string
+	// plan and times save work for each record.
+	plan  string
+	times jsonscan.Times
 
 	// These belong to the record being parsed.
 	scan        jsonscan.Scanner
 	record      []byte
+	payloadAt   int
 	afterSearch bool
 	emit        parser.Emit
 	event       usage.Event
@@ -48,14 +50,15 @@ func New(name string, parents ParentTotals) *Parser {
 // Detect reports whether a record, or its head, is one of a rollout.
 func Detect(record []byte) bool {
 	var s jsonscan.Scanner
-	h, _ := readHead(&s, record)
+	var h head
+	_ = h.read(&s, record) // A head is cut off, and still says what it is.
 	return h.hasPayload && h.isRollout()
 }
 
 // NeedsAll implements parser.Parser.
 func (p *Parser) NeedsAll(start []byte) bool {
-	h, err := readHead(&p.scan, start)
-	if err != nil {
+	var h head
+	if h.read(&p.scan, start) != nil {
 		return true
 	}
 	if string(h.subkind) == "item_completed" {
@@ -66,7 +69,8 @@ func (p *Parser) NeedsAll(start []byte) bool {
 
 // Parse implements parser.Parser.
 func (p *Parser) Parse(record []byte, emit parser.Emit) error {
-	h, err := readHead(&p.scan, record)
+	var h head
+	err := h.read(&p.scan, record)
 	if err != nil {
 		return err
 	}
@@ -89,9 +93,9 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 	if apply == nil {
 		return nil
 	}
-	p.record, p.emit = record, emit
+	p.record, p.payloadAt, p.emit = record, h.payloadAt, emit
 	err = apply(p)
-	p.record, p.emit = nil, nil
+	p.record, p.payloadAt, p.emit = nil, 0, nil
 	p.scan.Reset(nil)
 	return cmp.Or(err, timeErr)
 }
@@ -118,15 +122,17 @@ func (p *Parser) Restore(state []byte) error {
 // payload ranges over the fields of the record's payload, and then reads the rest of the record.
 func (p *Parser) payload(yield func(key []byte) bool) {
 	s := &p.scan
+	if p.payloadAt > 0 {
+		s.Resume(p.record, p.payloadAt)
+		if s.Walk(yield) {
+			s.Leave()
+		}
+		return
+	}
 	s.Reset(p.record)
 	for key := range s.Fields {
-		if string(key) != "payload" {
-			continue
-		}
-		for key := range s.Fields {
-			if !yield(key) {
-				return
-			}
+		if string(key) == "payload" && !s.Walk(yield) {
+			return
 		}
 	}
 }
@@ -138,7 +144,7 @@ func (p *Parser) timeOf(stamp []byte) (time.Time, error) {
 	if len(stamp) == 0 {
 		return p.Latest, nil
 	}
-	if t, ok := jsonscan.ParseTime(stamp); ok && plausible(t) {
+	if t, ok := p.times.Parse(stamp); ok && plausible(t) {
 		return t, nil
 	}
 	return p.Latest, errUntimed

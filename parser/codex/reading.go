@@ -119,8 +119,8 @@ func optionalCount(s *jsonscan.Scanner) int64 {
 // RunningTotal returns the thread's total from a record that states one.
 func RunningTotal(record []byte) (usage.Tokens, bool) {
 	p := Parser{record: record}
-	h, err := readHead(&p.scan, record)
-	if err != nil || string(h.kind) != "event_msg" || string(h.subkind) != "token_count" {
+	var h head
+	if h.read(&p.scan, record) != nil || string(h.kind) != "event_msg" || string(h.subkind) != "token_count" {
 		return usage.Tokens{}, false
 	}
 	var r reading

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"slices"
 
 	"github.com/codex-exporter/codex-exporter/internal/label"
@@ -17,8 +19,24 @@ type requestState struct {
 	// NeverRepeats is for the first releases: they wrote one reading a request, and no rate limits.
 	NeverRepeats bool `json:"never_repeats,omitzero"`
 	// RecentTotals holds hashes, the newest last.
-	RecentTotals  []uint64     `json:"totals,omitzero"`
+	RecentTotals  hashes       `json:"totals,omitzero"`
 	PreviousTotal usage.Tokens `json:"previous,omitzero"`
+}
+
+// hashes are saved as base64: as numbers they would be most of a cursor.
+type hashes []uint64
+
+func (h hashes) MarshalText() ([]byte, error) {
+	raw, err := binary.Append(nil, binary.LittleEndian, []uint64(h))
+	return base64.StdEncoding.AppendEncode(nil, raw), err
+}
+
+func (h *hashes) UnmarshalText(text []byte) error {
+	raw, err := base64.StdEncoding.AppendDecode(nil, text)
+	for *h = nil; len(raw) >= 8; raw = raw[8:] {
+		*h = append(*h, binary.LittleEndian.Uint64(raw))
+	}
+	return err
 }
 
 // usageRecord reads a token_usage_record, which is the API's own account of one response.
@@ -113,7 +131,7 @@ func (p *Parser) repeats(r *reading) bool {
 	p.PreviousTotal = t
 	hash := usage.NewKey("", "", t.Input, t.CachedInput, t.CacheWrite, t.Output, t.Reasoning, r.total.stated)
 	i := slices.Index(p.RecentTotals, hash)
-	if i >= 0 || len(p.RecentTotals) == totalsKept {
+	if i >= 0 || len(p.RecentTotals) >= totalsKept {
 		p.RecentTotals = slices.Delete(p.RecentTotals, max(i, 0), max(i, 0)+1)
 	}
 	p.RecentTotals = append(p.RecentTotals, hash)

@@ -79,6 +79,11 @@ func (p *Parser) turnContext() error {
 		case "cwd":
 			dir = s.Text()
 		}
+		// The rest is instructions, which can be long.
+		if id != nil && effort != nil && dir != nil && named.models[3] != nil {
+			s.Abandon()
+			break
+		}
 	}
 	if err := s.End(); err != nil {
 		return err
