@@ -101,7 +101,12 @@ func (s *Scanner) IfNumber() (float64, bool) {
 	if s.number(); s.err != nil {
 		return 0, false
 	}
-	f, err := strconv.ParseFloat(string(s.data[start:s.pos]), 64)
+	text := s.data[start:s.pos]
+	// Codex writes a whole percentage as 15.0.
+	if whole := len(text) - len(".0"); whole > 0 && whole <= 3 && string(text[whole:]) == ".0" && text[0] != '-' {
+		return float64(decimal(text[:whole])), true
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
 		return 0, false
 	}

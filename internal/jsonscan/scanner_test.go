@@ -59,7 +59,7 @@ func blank(text []byte) (out []byte) {
 
 func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 	for _, seed := range []string{
-		`{"a":[1,-2.5e3,true,null,{"b":"c"}],"":""}`, ` { "k\u00e9y" : "a\"b\\" , "x" : [ ] } `, `{"a":1,}`, `[1 2]`, `01`, `-`, `1.e3`,
+		`{"a":[1,-2.5e3,true,null,{"b":"c"}],"":""}`, ` { "k\u00e9y" : "a\"b\\" , "x" : [ ] } `, `{"a":1,}`, `[1 2]`, `01`, `15.0`, `120`, `-`, `1.e3`,
 		`"\"\\\"\\\\ quotes \" in \\\" a long \"\"\"\" string \\\\"`, `{"a":"\ud83d\ude00\n"}`, `{"a"}`, `{"a":}`, `[,]`, `nul`, `{}x`, "{}\x00",
 		`{"n":9007199254740993}`, `{"n":12.0}`, `{"n":007}`, strings.Repeat("[", 513) + strings.Repeat("]", 513),
 	} {
@@ -93,6 +93,10 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 		}
 		if number, ok := want.(json.Number); ok {
 			n, err := number.Float64()
+			s.Reset([]byte(number + ","))
+			if got, ok := s.IfNumber(); ok != (err == nil) || ok && got != n {
+				t.Fatalf("number %v from %s", got, number)
+			}
 			isCount := err == nil && n >= 0 && n <= maxCount && n == math.Trunc(n)
 			s.Reset([]byte(number + ","))
 			if got := s.Count(); isCount != (s.Err() == nil) || isCount && float64(got) != n {

@@ -30,29 +30,29 @@ func (t *Thread) toolResult(tool usage.Tool, id string) {
 	if g.chance(0.08) {
 		status, code = usage.Failed, 1
 	}
-	if item := t.item(tool, output, code); item != "" && t.paginated {
+	if kind, fields := t.item(tool, output, code); kind != "" && t.paginated {
 		took := time.Duration(1+g.logNormal(900, 1.4)) * time.Millisecond
-		t.line("event_msg", `{"type":"item_completed","thread_id":%q,"turn_id":%q,"item":{%s,"id":%q,"status":%q,"duration":{"secs":%d,"nanos":%d}}}`,
-			t.ID, t.turnID, item, id, status, took/time.Second, took%time.Second)
+		t.line("event_msg", `{"type":"item_completed","thread_id":%q,"turn_id":%q,"item":{"type":%q,"id":%q,"status":%q,%s,"duration":{"secs":%d,"nanos":%d}}}`,
+			t.ID, t.turnID, kind, id, status, fields, took/time.Second, took%time.Second)
 	}
 	t.line("response_item", `{"type":"function_call_output","call_id":%q,"output":"Wall time: 0.1 seconds\nProcess exited with code %d\nOutput:\n%s"}`,
 		id, code, output)
 }
 
-// item returns the first fields of the tool's item, if it has one.
-func (t *Thread) item(tool usage.Tool, output []byte, code int) string {
+// item returns the type and the own fields of the tool's item, if it has one.
+func (t *Thread) item(tool usage.Tool, output []byte, code int) (kind, fields string) {
 	switch tool {
 	case usage.ToolCommand:
-		return fmt.Sprintf(`"type":"CommandExecution","command":["/bin/bash","-lc","make"],"aggregated_output":"%s","exit_code":%d`, output, code)
+		return "CommandExecution", fmt.Sprintf(`"command":["/bin/bash","-lc","make"],"aggregated_output":"%s","exit_code":%d`, output, code)
 	case usage.ToolFileChange:
-		return `"type":"FileChange","changes":{}`
+		return "FileChange", `"changes":{}`
 	case usage.ToolMCP:
-		return fmt.Sprintf(`"type":"McpToolCall","server":%q,"tool":"lookup"`, pick(t.g, "docs", "docs", "tickets", "browser"))
+		return "McpToolCall", fmt.Sprintf(`"server":%q,"tool":"lookup"`, pick(t.g, "docs", "docs", "tickets", "browser"))
 	case usage.ToolWebSearch:
-		return `"type":"WebSearch","query":"retry budget"`
+		return "WebSearch", `"query":"retry budget"`
 	case usage.ToolSubagent:
-		return `"type":"CollabAgentToolCall","tool":"wait"`
+		return "CollabAgentToolCall", `"tool":"wait"`
 	default:
-		return ""
+		return "", ""
 	}
 }

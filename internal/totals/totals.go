@@ -75,10 +75,8 @@ func New(c *config.Config, now func() time.Time) *Totals {
 func (t *Totals) Reset() { *t = *New(t.config, t.now) }
 
 // Add implements ledger.Consumer.
-func (t *Totals) Add(e *ledger.Entry) { t.AddCapped(t.caps.Apply(e)) }
-
-// AddCapped takes an entry that has been through Caps. Such entries can come in any order.
-func (t *Totals) AddCapped(e *ledger.Entry) {
+func (t *Totals) Add(e *ledger.Entry) {
+	e = t.caps.Apply(e)
 	last := &t.session
 	if e.Session != last.of || e.Home != last.label {
 		last.of, last.label, last.cell = e.Session, e.Home, nil
