@@ -1,11 +1,13 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +20,9 @@ const (
 	maxReaders    = 8
 	progressEvery = 2 * time.Second
 )
+
+// unread is a job's size in steps of 4 MiB, so that small logs stay in the order of their names.
+func (j *job) unread() int64 { return (j.found.Stamp.Size - j.log.Stamp.Size) >> 22 }
 
 // round is the reading of one list of jobs.
 type round struct {
@@ -34,13 +39,16 @@ func (f *Follower) read(ctx context.Context, jobs []job) (moved bool, err error)
 		return false, nil
 	}
 	f.Stats.Reads.Add(int64(len(jobs)))
+	// The largest first, so that no reader is left alone with one at the end.
+	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.unread(), a.unread()) })
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	r := &round{Follower: f, jobs: jobs}
 	var readers, progress sync.WaitGroup
 	done := make(chan struct{})
 	progress.Go(func() { r.showProgress(done) })
-	for range min(len(jobs), runtime.GOMAXPROCS(0), maxReaders) {
+	// One more than the cores, since one at a time waits for the ledger's disk.
+	for range min(len(jobs), runtime.GOMAXPROCS(0)+1, maxReaders) {
 		readers.Go(func() {
 			if err := r.work(ctx); err != nil {
 				stop(err)

@@ -6,7 +6,10 @@ import (
 )
 
 // maxCount is far above any real count, and low enough that sums cannot overflow.
-const maxCount = 1e13
+const (
+	maxCount  = 1e13
+	maxDigits = 13
+)
 
 // Count reads a whole number from 0 to 10^13, however it is spelled. Null is 0.
 func (s *Scanner) Count() int64 {
@@ -32,7 +35,7 @@ func (s *Scanner) plainInteger() (n int64, ok bool) {
 			n = n*10 + int64(c-'0')
 			continue
 		}
-		if ok = (c == ',' || c == '}') && (i == 1 || i > 1 && i <= 13 && rest[0] != '0'); ok {
+		if ok = (c == ',' || c == '}') && (i == 1 || i > 1 && i <= maxDigits && rest[0] != '0'); ok {
 			s.pos += i
 		}
 		break
@@ -51,22 +54,30 @@ type CountField struct {
 // fields in this order, and no spaces. Otherwise it reads nothing. It is several
 // times as fast as Fields, for the objects that make up most of what is read.
 func (s *Scanner) CountsAsWritten(fields []CountField, values []int64) bool {
-	start := s.pos
-	for i, f := range fields {
-		end, ok := s.pos+len(f.Prefix), f.Optional
-		if values[i] = 0; end < len(s.data) && string(s.data[s.pos:end]) == f.Prefix {
-			s.pos = end
-			values[i], ok = s.plainInteger()
+	rest := s.data[s.pos:]
+	for i := range fields {
+		prefix := fields[i].Prefix
+		if values[i] = 0; len(rest) <= len(prefix) || string(rest[:len(prefix)]) != prefix {
+			if !fields[i].Optional {
+				return false
+			}
+			continue
 		}
-		if !ok {
-			s.pos = start
+		rest = rest[len(prefix):]
+		var n int64
+		digits := 0
+		for ; digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
+			n = n*10 + int64(rest[digits]-'0')
+		}
+		if digits == 0 || digits > maxDigits || digits > 1 && rest[0] == '0' {
 			return false
 		}
+		values[i], rest = n, rest[digits:]
 	}
-	if s.depth == maxDepth || !s.accept('}', '}') {
-		s.pos = start
+	if len(rest) == 0 || rest[0] != '}' || s.depth == maxDepth {
 		return false
 	}
+	s.pos = len(s.data) - len(rest) + 1
 	return true
 }
 
@@ -101,12 +112,7 @@ func (s *Scanner) IfNumber() (float64, bool) {
 	if s.number(); s.err != nil {
 		return 0, false
 	}
-	text := s.data[start:s.pos]
-	// Codex writes a whole percentage as 15.0.
-	if whole := len(text) - len(".0"); whole > 0 && whole <= 3 && string(text[whole:]) == ".0" && text[0] != '-' {
-		return float64(decimal(text[:whole])), true
-	}
-	f, err := strconv.ParseFloat(string(text), 64)
+	f, err := strconv.ParseFloat(string(s.data[start:s.pos]), 64)
 	if err != nil {
 		return 0, false
 	}

@@ -101,7 +101,7 @@ func (b *batch) holdLimit(e *usage.Event) {
 		held := &b.limits[i]
 		if h := &held.RateLimit; h.Limit == l.Limit && h.HasCredits == l.HasCredits && h.Plan == l.Plan && HasWindows(h) == HasWindows(l) {
 			if !e.Time.Before(held.Time) {
-				*held = *e
+				held.Time, held.Session, held.RateLimit = e.Time, e.Session, *l
 			}
 			return
 		}

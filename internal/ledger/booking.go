@@ -42,15 +42,12 @@ func (b *Booking) Begin(log *Log, stamp source.Stamp) (cursor []byte, err error)
 
 func (b *Booking) loadCursor() (cursor []byte, err error) {
 	l, log := b.ledger, b.log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.queue.err != nil {
-		return nil, l.queue.err
-	}
 	if !log.saved {
 		b.batch.keys = b.emptyKeys()
 		return nil, nil
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if i := lastIndexOf(l.unsaved, log); i >= 0 {
 		b.pass = l.unsaved[i].pass
 		return l.unsaved[i].cursor, nil
@@ -83,7 +80,7 @@ func lastIndexOf(updates []update, log *Log) int {
 
 // emptyKeys reuses a map, unless that has grown so large that clearing it is slow.
 func (b *Booking) emptyKeys() *keySet {
-	if len(b.fresh.metInPass) > 1024 {
+	if len(b.fresh.metInPass) > 2048 {
 		b.fresh = newKeySet()
 	}
 	clear(b.fresh.metInPass)

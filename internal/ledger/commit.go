@@ -2,13 +2,14 @@ package ledger
 
 import (
 	"database/sql"
+	"sync"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // flushAt is the size, in bytes, of a transaction during a long scan.
-const flushAt = 1 << 20
+const flushAt = 512 << 10
 
 // update moves one log's cursor, over the facts of one chunk or none.
 type update struct {
@@ -21,58 +22,55 @@ type update struct {
 
 // queue holds the updates of the next transaction.
 type queue struct {
+	mu      sync.Mutex
 	updates []update
 	size    int
-	// err sticks until Flush: after a lost update, a later one of that log would leave a gap.
-	err error
 }
 
+// enqueue writes a full queue. Other readers go on meanwhile, and fill the next.
 func (l *Ledger) enqueue(u *update) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	q := &l.queue
-	if q.err != nil {
-		return q.err
-	}
+	q.mu.Lock()
 	q.updates = append(q.updates, *u)
-	if q.size += len(u.facts) + len(u.cursor) + len(u.log.Name); q.size >= flushAt {
-		l.flush()
+	if q.size += len(u.facts) + len(u.cursor) + len(u.log.Name); q.size < flushAt {
+		q.mu.Unlock()
+		return nil
 	}
-	return q.err
+	return l.flushAndUnlock()
 }
 
 // Flush stores what the Bookings have committed, once all have ended. After an
 // error the ledger is as it was at some earlier commit, and can be used again.
 func (l *Ledger) Flush() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.flush()
-	err := l.queue.err
-	if l.queue = (queue{}); err != nil {
+	l.queue.mu.Lock()
+	err := l.flushAndUnlock()
+	if l.lost = nil; err != nil {
 		l.keys = keyCache{}
 		return l.describe(err)
 	}
 	return nil
 }
 
-func (l *Ledger) flush() {
-	q := &l.queue
-	if len(q.updates) == 0 {
-		return
+func (l *Ledger) flushAndUnlock() error {
+	// Taking the store before leaving the queue keeps the transactions in order.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	updates := l.queue.updates
+	l.queue.updates, l.queue.size = nil, 0
+	l.queue.mu.Unlock()
+	if l.lost != nil || len(updates) == 0 {
+		return l.lost
 	}
-	if l.writes {
-		q.err = l.store.transact(func(tx *sql.Tx) error { return save(tx, q.updates) })
-	} else {
-		l.unsaved = append(l.unsaved, q.updates...)
+	if !l.writes {
+		l.unsaved = append(l.unsaved, updates...)
+	} else if l.lost = l.store.transact(func(tx *sql.Tx) error { return save(tx, updates) }); l.lost != nil {
+		return l.lost
 	}
-	if q.err == nil {
-		for _, u := range q.updates {
-			u.log.Stamp, u.log.saved = u.stamp, true
-			l.parents.learn(u.spawned)
-		}
+	for _, u := range updates {
+		u.log.Stamp, u.log.saved = u.stamp, true
+		l.parents.learn(u.spawned)
 	}
-	clear(q.updates)
-	q.updates, q.size = q.updates[:0], 0
+	return nil
 }
 
 func save(tx *sql.Tx, updates []update) error {

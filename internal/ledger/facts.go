@@ -37,7 +37,11 @@ func (w *factWriter) seal() []byte {
 	return w.writer.seal()
 }
 
-func (w *factWriter) label(s string) { w.string(label.Clean(s)) }
+func (w *factWriter) label(s string) {
+	if !w.known(s) {
+		w.string(label.Clean(s))
+	}
+}
 
 func (w *factWriter) echo(key uint64) {
 	w.byte(byte(kindEcho))

@@ -46,8 +46,11 @@ type Ledger struct {
 	// writes is false if new chunks go to unsaved instead.
 	writes  bool
 	unsaved []update
-	queue   queue
 	keys    keyCache
+	// lost sticks until Flush: after a lost update, a later one of that log would leave a gap.
+	lost error
+
+	queue queue
 
 	specs   []HomeSpec
 	known   []*Home
@@ -120,7 +123,7 @@ func (l *Ledger) connect() (err error) {
 
 // load starts over from what is stored.
 func (l *Ledger) load() error {
-	l.unsaved, l.queue, l.keys, l.fold = nil, queue{}, keyCache{}, nil
+	l.unsaved, l.keys, l.fold = nil, keyCache{}, nil
 	l.known, l.homes, l.logs, l.lastLog, l.parents = nil, nil, map[int64]*Log{}, 0, parents{}
 	err := l.store.query("SELECT agent, session, parent FROM parents", nil, func(rows *sql.Rows) error {
 		var (

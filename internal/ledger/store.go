@@ -167,7 +167,7 @@ func (s *store) prepare(write bool) (usable bool, err error) {
 			return false, err
 		}
 	}
-	if _, err := s.db.Exec("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304"); err != nil {
+	if _, err := s.db.Exec("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 4194304"); err != nil {
 		return false, err
 	}
 	if version == 0 {

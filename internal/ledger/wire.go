@@ -32,19 +32,26 @@ func (w *writer) flags(bits ...bool) {
 
 // string writes 0 for the empty string, -n and n bytes for a new one, and n for the nth.
 func (w *writer) string(s string) {
+	if !w.known(s) {
+		w.words = append(w.words, s)
+		w.int(-int64(len(s)))
+		w.data = append(w.data, s...)
+	}
+}
+
+// known writes a string if it needs no bytes of its own.
+func (w *writer) known(s string) bool {
 	if s == "" {
-		w.int(0)
-		return
+		w.byte(0)
+		return true
 	}
 	for n := len(w.words); n > max(len(w.words)-wordsSearched, 0); n-- {
 		if w.words[n-1] == s {
 			w.int(int64(n))
-			return
+			return true
 		}
 	}
-	w.words = append(w.words, s)
-	w.int(-int64(len(s)))
-	w.data = append(w.data, s...)
+	return false
 }
 
 // seal returns the blob with a checksum, which SQLite does not keep, and starts a new one.

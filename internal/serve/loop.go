@@ -205,7 +205,7 @@ func (m *Meter) fold() error {
 // rebuild leaves readers the old totals until the new ones are whole.
 func (m *Meter) rebuild(fill func(ledger.Consumer) error) error {
 	fresh := totals.New(m.loop.settings.Config, m.now)
-	if err := fill(fresh); err != nil {
+	if err := ledger.Beside(fresh, fill); err != nil {
 		m.apply(m.loop.settings)
 		return err
 	}

@@ -47,7 +47,7 @@ func (p *Parser) call() error {
 			switch {
 			case name == nil || string(name) == "shell":
 				arguments = s.Raw()
-			case id != nil:
+			case id != nil && p.isClosed():
 				return p.remember(id, name, namespace, nil)
 			default:
 				s.SkipTextBefore(`","call_id":`)
@@ -133,9 +133,6 @@ func (p *Parser) takeCall(key uint64) (pendingCall, bool) {
 
 // callOutput counts a call that had no event. The output can be huge, so only its ends are read.
 func (p *Parser) callOutput() error {
-	if len(p.Calls) == 0 {
-		return nil
-	}
 	var (
 		s          = &p.scan
 		id, output []byte

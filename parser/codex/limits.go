@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -12,10 +15,10 @@ import (
 // rateLimits emits the quota in a token_count. Unless an answer from the API
 // came with it, an unchanged text is an old snapshot under a new timestamp.
 func (p *Parser) rateLimits(r *reading, answered bool) {
-	if r.limits == (usage.RateLimit{Limit: r.limits.Limit}) {
+	if l := &r.limits; l.Windows[0].Length == 0 && l.Windows[1].Length == 0 && !l.HasCredits && l.Plan == "" {
 		return
 	}
-	hash := usage.NewKey("", r.limitsText)
+	hash := xxhash.Sum64(r.limitsText)
 	stale := hash == p.LastLimits && !answered
 	if p.LastLimits = hash; !stale && !p.InCopy {
 		e := p.next(usage.KindRateLimit, usage.InLog, 0)
@@ -46,12 +49,19 @@ func (p *Parser) readLimits(limit *usage.RateLimit) {
 	}
 }
 
+// windowAsWritten is how Codex writes a window with a whole percentage.
+var windowAsWritten = [...]jsonscan.CountField{{Prefix: `{"used_percent":`}, {Prefix: `.0,"window_minutes":`}, {Prefix: `,"resets_at":`}}
+
 func (p *Parser) window(now time.Time) usage.Window {
 	var (
 		s     = &p.scan
 		w     usage.Window
 		known bool
+		n     [len(windowAsWritten)]int64
 	)
+	if s.CountsAsWritten(windowAsWritten[:], n[:]) {
+		return checked(usage.Window{UsedPercent: float64(n[0]), Length: scale(float64(n[1]), time.Minute), ResetsAt: time.Unix(n[2], 0)})
+	}
 	for key := range s.IfObject {
 		switch string(key) {
 		case "used_percent":
@@ -59,17 +69,25 @@ func (p *Parser) window(now time.Time) usage.Window {
 		case "window_minutes":
 			w.Length = duration(s, time.Minute)
 		case "resets_at":
-			if at := time.Unix(optionalCount(s), 0); plausible(at) {
-				w.ResetsAt = at.UTC()
-			}
+			w.ResetsAt = time.Unix(optionalCount(s), 0)
 		case "resets_in_seconds":
-			if wait := duration(s, time.Second); wait > 0 && !now.IsZero() {
+			if wait := duration(s, time.Second); wait > 0 {
 				w.ResetsAt = now.Add(wait).Truncate(time.Second)
 			}
 		}
 	}
-	if !known || w.UsedPercent < 0 || w.Length == 0 {
+	if !known {
 		return usage.Window{}
+	}
+	return checked(w)
+}
+
+func checked(w usage.Window) usage.Window {
+	if w.UsedPercent < 0 || w.Length == 0 {
+		return usage.Window{}
+	}
+	if w.ResetsAt = w.ResetsAt.UTC(); !plausible(w.ResetsAt) {
+		w.ResetsAt = time.Time{}
 	}
 	return w
 }

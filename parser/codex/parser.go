@@ -6,6 +6,7 @@
 package codex
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -37,7 +38,8 @@ type Parser struct {
 	payloadAt   int
 	afterSearch bool
 	emit        parser.Emit
-	event       usage.Event
+	// events has one of each kind, so that none needs clearing.
+	events [usage.KindRateLimit + 1]usage.Event
 }
 
 var _ parser.Parser = (*Parser)(nil)
@@ -137,6 +139,9 @@ func (p *Parser) payload(yield func(key []byte) bool) {
 	}
 }
 
+// isClosed is a cheap check that the record was not cut short, for rules that leave its end unread.
+func (p *Parser) isClosed() bool { return bytes.HasSuffix(p.record, []byte("}}")) }
+
 var errUntimed = fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
 
 // timeOf returns when a record was written, else when the one before it was.
@@ -154,6 +159,7 @@ func plausible(t time.Time) bool { return t.Unix() > 0 && t.Unix() < 1<<33 }
 
 // next returns the event to fill in for the record.
 func (p *Parser) next(kind usage.Kind, scope usage.Scope, key uint64) *usage.Event {
-	p.event = usage.Event{Kind: kind, Time: p.Latest, Key: key, Scope: scope, Session: p.Session}
-	return &p.event
+	e := &p.events[kind]
+	e.Kind, e.Time, e.Key, e.Scope, e.Session = kind, p.Latest, key, scope, p.Session
+	return e
 }

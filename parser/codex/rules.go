@@ -43,18 +43,25 @@ func (p *Parser) ruleFor(h *head) rule {
 func (p *Parser) responseRule(kind []byte) rule {
 	switch string(kind) {
 	case "reasoning":
-		return byHead((*Parser).modelSpoke)
+		if p.Silent {
+			return byHead((*Parser).modelSpoke)
+		}
 	case "message":
-		return byHead((*Parser).message)
+		if p.Silent || p.Prompted {
+			return byHead((*Parser).message)
+		}
 	case "function_call", "custom_tool_call":
 		return whole((*Parser).call)
 	case "function_call_output", "custom_tool_call_output":
-		return byHead((*Parser).callOutput)
+		if len(p.Calls) > 0 {
+			return byHead((*Parser).callOutput)
+		}
 	case "web_search_call":
 		return whole((*Parser).searchCall)
-	}
-	if bytes.HasSuffix(kind, []byte("_call")) {
-		return byHead((*Parser).modelSpoke)
+	default:
+		if bytes.HasSuffix(kind, []byte("_call")) {
+			return byHead((*Parser).modelSpoke)
+		}
 	}
 	return rule{}
 }

@@ -80,7 +80,7 @@ func (p *Parser) turnContext() error {
 			dir = s.Text()
 		}
 		// The rest is instructions, which can be long.
-		if id != nil && effort != nil && dir != nil && named.models[3] != nil {
+		if id != nil && effort != nil && dir != nil && named.models[3] != nil && p.isClosed() {
 			s.Abandon()
 			break
 		}
@@ -198,9 +198,6 @@ func (p *Parser) userSpoke() error {
 }
 
 func (p *Parser) message() error {
-	if !p.Silent && !p.Prompted {
-		return nil
-	}
 	for key := range p.payload {
 		if string(key) == "role" {
 			if string(p.scan.Text()) == "assistant" {
