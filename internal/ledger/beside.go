@@ -3,7 +3,7 @@ package ledger
 import "sync"
 
 // handedOver is how many entries cross to the other goroutine at a time.
-const handedOver = 128
+const handedOver = 512
 
 // Beside calls fill with a stand-in for a new consumer, which runs on another
 // core meanwhile. Summing entries takes about as long as making them.

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -167,4 +168,17 @@ func TestSubagentsThatNameOnlyTheirParentGetTheTopSessionAsRoot(t *testing.T) {
 		roots[e.Session.ID] = e.Session.Root
 	}
 	same(t, "roots", map[string]string{"top": "top", "middle": "top", "bottom": "top"}, roots)
+}
+
+func TestAConsumerBesideGetsTheSameEntries(t *testing.T) {
+	home := t.TempDir()
+	_, err := synth.WriteTiny(home, 400, synth.Options{})
+	check(t, err)
+	m := newMachine(t, home)
+	want := m.report()
+	l := m.open(ledger.ReadOnly)
+	defer l.Close()
+	var got sums
+	check(t, ledger.Beside(&got, func(c ledger.Consumer) error { return errors.Join(l.Replay(c), l.Replay(c)) }))
+	same(t, "facts", want.facts(), got.facts())
 }
