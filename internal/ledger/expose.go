@@ -2,12 +2,11 @@ package ledger
 
 import (
 	"database/sql"
-	"errors"
 	"slices"
 )
 
-// Expose fixes the order and the prices of the new facts of the homes in view,
-// and waits until that is on disk. It is for serve, which then calls Fold.
+// Expose fixes the order and the prices of the new facts of the homes in view.
+// It is for serve, which then calls Fold.
 func (l *Ledger) Expose() error {
 	var r factReader
 	return l.expose(func(w *termsWriter, log *Log, facts []byte) error { return w.price(&l.view, log.home, &r, facts) })
@@ -52,18 +51,23 @@ func (l *Ledger) expose(writeTerms func(w *termsWriter, log *Log, facts []byte) 
 	if err != nil || len(exposures) == 0 {
 		return err
 	}
-	// A power cut must not take back what a scrape has seen, and the logs may lose their ends too.
-	if err := l.store.syncEachCommit(true); err != nil {
+	if err := l.store.transact(func(tx *sql.Tx) error { return saveExposures(tx, exposures, through) }); err != nil {
 		return l.describe(err)
 	}
-	err = l.store.transact(func(tx *sql.Tx) error { return saveExposures(tx, exposures, through) })
-	if err == nil {
-		for h, chunk := range through {
-			h.exposedThrough = chunk
-		}
+	for h, chunk := range through {
+		h.exposedThrough = chunk
 	}
-	if err = errors.Join(err, l.store.syncEachCommit(false)); err != nil {
-		return l.describe(err)
+	return nil
+}
+
+// Sync waits until all commits are on the disk. Until then they survive any
+// crash of the process, but a power cut can undo the last ones, whole.
+func (l *Ledger) Sync() error {
+	if l.store == nil {
+		return nil
+	}
+	if _, err := l.store.db.Exec("PRAGMA wal_checkpoint(PASSIVE)"); err != nil {
+		return l.describe(classify(err))
 	}
 	return nil
 }

@@ -167,7 +167,7 @@ func (s *store) prepare(write bool) (usable bool, err error) {
 			return false, err
 		}
 	}
-	if _, err := s.db.Exec("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 128; PRAGMA journal_size_limit = 4194304"); err != nil {
+	if _, err := s.db.Exec("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 4194304"); err != nil {
 		return false, err
 	}
 	if version == 0 {
@@ -176,18 +176,10 @@ func (s *store) prepare(write bool) (usable bool, err error) {
 			return err
 		})
 	}
-	return true, errors.Join(err, s.syncEachCommit(false))
-}
-
-// syncEachCommit chooses whether a commit waits for the disk. If not, a power
-// cut can undo the last commits, but whole: their logs are just read again.
-func (s *store) syncEachCommit(on bool) error {
-	level := "NORMAL"
-	if on {
-		level = "FULL"
+	if err == nil {
+		_, err = s.db.Exec("PRAGMA synchronous = NORMAL")
 	}
-	_, err := s.db.Exec("PRAGMA synchronous = " + level)
-	return classify(err)
+	return true, err
 }
 
 // query calls row for each result. A nil store is an empty one.

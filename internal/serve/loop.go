@@ -16,6 +16,8 @@ const (
 	// cheapSweep is so little that a scrape may as well look at every log.
 	cheapSweep = 3 * time.Millisecond
 	maxBackoff = time.Minute
+	// syncEvery is the least time between two waits for the disk.
+	syncEvery = time.Second
 )
 
 // loop is the part of a Meter that only Run touches.
@@ -25,6 +27,9 @@ type loop struct {
 	scanned bool
 	// published is the follower's count of reads when the totals were last brought up to date.
 	published int64
+	// synced is published as it was when the ledger was last forced to disk, at syncedAt.
+	synced    int64
+	syncedAt  time.Time
 	missing   map[string]bool
 	failures  int
 	lastError string
@@ -34,10 +39,20 @@ type loop struct {
 func (m *Meter) Run(ctx context.Context) {
 	sweep := time.NewTimer(0)
 	defer sweep.Stop()
+	var syncDue <-chan time.Time
 	for {
+		// The disk is waited for after a scrape has been answered, not before.
+		if syncDue == nil && m.loop.synced != m.loop.published {
+			syncDue = time.After(syncEvery - time.Since(m.loop.syncedAt))
+		}
 		select {
 		case <-ctx.Done():
 			return
+		case <-syncDue:
+			syncDue, m.loop.synced, m.loop.syncedAt = nil, m.loop.published, time.Now()
+			if err := m.ledger.Sync(); err != nil {
+				m.note(ctx, err)
+			}
 		case s := <-m.reloads:
 			m.warnOfFixedSettings(s)
 			m.apply(s)
