@@ -151,6 +151,30 @@ func TestALongOutputDoesNotHideWhatFollowsIt(t *testing.T) {
 	}
 }
 
+func TestNeitherAReviewsTotalNorTheThreadsOwnIsNewAfterIt(t *testing.T) {
+	reading := func(total int) string {
+		return event(fmt.Sprintf(`{"type":"token_count","info":{"total_token_usage":{"input_tokens":%d},"last_token_usage":{"input_tokens":7}}}`, total))
+	}
+	lines := []string{reading(7), event(`{"type":"entered_review_mode"}`), event(`{"type":"token_count","info":null}`)}
+	for total := 100; total <= 140; total++ {
+		lines = append(lines, reading(total))
+	}
+	lines = append(lines, event(`{"type":"exited_review_mode"}`), reading(7), reading(140), reading(147))
+	if got, _ := parseText(t, usage.KindRequest, lines...); len(got) != 2 {
+		t.Errorf("%d requests, want the first and the last", len(got))
+	}
+}
+
+func TestAContextWithoutAnIDDoesNotMakeTwoTurnsOfOne(t *testing.T) {
+	const id = `"turn_id":"01a10b4a-9a68-7000-8000-000000000063"`
+	got, _ := parseText(t, usage.KindTurn,
+		event(`{"type":"task_started",`+id+`}`), `{"type":"turn_context","payload":{"model":"m"}}`, event(`{"type":"user_message"}`),
+		response(`{"type":"message","role":"assistant"}`), event(`{"type":"task_complete",`+id+`,"duration_ms":5}`))
+	if len(got) != 1 {
+		t.Errorf("%d turns", len(got))
+	}
+}
+
 func TestRateLimits(t *testing.T) {
 	reading := func(limits string) string {
 		return event(`{"type":"token_count","info":null,"rate_limits":` + limits + `}`)

@@ -21,6 +21,9 @@ type requestState struct {
 	// RecentTotals holds hashes, the newest last.
 	RecentTotals  hashes       `json:"totals,omitzero"`
 	PreviousTotal usage.Tokens `json:"previous,omitzero"`
+	// MirroredTotal is the hash of a review's last total, which a resume can take up.
+	// It is kept apart, so that a long review cannot push out the thread's own.
+	MirroredTotal uint64 `json:"mirrored,omitzero"`
 }
 
 // hashes are saved as base64: as numbers they would be most of a cursor.
@@ -95,6 +98,9 @@ func (p *Parser) tokenCount() error {
 		return err
 	}
 	if p.InReview {
+		if r.total.present {
+			p.MirroredTotal = r.total.hash()
+		}
 		return nil
 	}
 	label.Set(&p.Model, firstOf(r.models[:]...))
@@ -127,15 +133,18 @@ func (p *Parser) repeats(r *reading) bool {
 	if !r.total.present {
 		return false
 	}
-	t := r.total.Tokens
-	p.PreviousTotal = t
-	hash := usage.NewKey("", "", t.Input, t.CachedInput, t.CacheWrite, t.Output, t.Reasoning, r.total.stated)
+	p.PreviousTotal = r.total.Tokens
+	hash := r.total.hash()
 	i := slices.Index(p.RecentTotals, hash)
 	if i >= 0 || len(p.RecentTotals) >= totalsKept {
 		p.RecentTotals = slices.Delete(p.RecentTotals, max(i, 0), max(i, 0)+1)
 	}
 	p.RecentTotals = append(p.RecentTotals, hash)
-	return i >= 0 && (!p.NeverRepeats || r.limitsText != nil)
+	return (i >= 0 || hash == p.MirroredTotal) && (!p.NeverRepeats || r.limitsText != nil)
+}
+
+func (c *counts) hash() uint64 {
+	return usage.NewKey("", "", c.Input, c.CachedInput, c.CacheWrite, c.Output, c.Reasoning, c.stated)
 }
 
 // readingKey identifies a request that has no id by what a migration leaves alone.

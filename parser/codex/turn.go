@@ -104,7 +104,10 @@ func (p *Parser) turnContext() error {
 	if p.InCopy {
 		p.ContextAt = p.Latest
 	}
-	p.openTurn(id)
+	// A context without an id belongs to the turn that is open, if there is one.
+	if id != nil || !slices.Contains(p.OpenTurns, p.Turn) {
+		p.openTurn(id)
+	}
 	return nil
 }
 
