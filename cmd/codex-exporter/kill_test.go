@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,12 @@ import (
 var (
 	kills    = flag.Int("kills", 20, "how often the kill test kills the program")
 	killSeed = flag.Uint64("kill-seed", 1, "the kill test's seed")
+)
+
+var (
+	complaint = regexp.MustCompile(`level=(WARN|ERROR)`)
+	// A document that is rewritten in place can change in the middle of a read. It is read again.
+	tornDocument = regexp.MustCompile(`level=WARN .*Skipped a record.*\.json offset=`)
 )
 
 // killsPerRound is the kills on one ledger. Each round has a first scan of its own to interrupt.
@@ -159,7 +166,7 @@ func (p *process) killWithin(life time.Duration, see func(samples)) {
 		case <-time.After(2 * time.Millisecond):
 		}
 	}
-	if log := p.log.String(); timer.Stop() || strings.Contains(log, "level=ERROR") || strings.Contains(log, "level=WARN") {
+	if log := p.log.String(); timer.Stop() || complaint.MatchString(tornDocument.ReplaceAllString(log, "")) {
 		p.t.Fatalf("it ended or complained by itself:\n%s", log)
 	}
 }

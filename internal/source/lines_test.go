@@ -91,6 +91,12 @@ func TestALogIsKnownByItsContent(t *testing.T) {
 	p.read(t, path, 2, nil, "restart")
 }
 
+func TestAFileTooShortToShowItsEncodingIsWaitedFor(t *testing.T) {
+	p, path := &probe{}, filepath.Join(t.TempDir(), "log")
+	p.read(t, path, 1, []byte("{\n"))
+	p.read(t, path, 1, []byte("{\n \"a\":1\n}\n"), `{  "a":1 10`)
+}
+
 func TestUTF16IsReadLikeUTF8(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte("{\"é\":1}\r\n{\"b\":2}\r\n"))

@@ -84,7 +84,9 @@ func (u unpacker) Read(p []byte) (int, error) {
 type textFile struct {
 	file     *os.File
 	encoding encoding
-	release  func()
+	// nascent marks a file too short to show its encoding. It is read as empty, even if it grows meanwhile.
+	nascent bool
+	release func()
 }
 
 func openText(path string) (*textFile, error) {
@@ -97,12 +99,15 @@ func openText(path string) (*textFile, error) {
 	if ignoreEOF(err) != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &textFile{file: file, encoding: sniff(start[:n]), release: func() {}}, nil
+	return &textFile{file: file, encoding: sniff(start[:n]), nascent: n < len(start), release: func() {}}, nil
 }
 
 // from returns the text from an offset on. Earlier readers become invalid.
 func (t *textFile) from(offset int64) (io.Reader, error) {
 	const toEnd = 1 << 62
+	if t.nascent {
+		return bytes.NewReader(nil), nil
+	}
 	if t.encoding == plain {
 		return io.NewSectionReader(t.file, offset, toEnd), nil
 	}
