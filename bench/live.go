@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -131,7 +132,8 @@ func (b *bench) scrape() error {
 	}
 	median, p99 := quantile(times, 0.5), quantile(times, 0.99)
 	row("Scrape with 100 sessions, while 50 files grow",
-		fmt.Sprintf("median %.1f ms, 99th percentile %.1f ms; %d of %d lacked a request", median.Seconds()*1000, p99.Seconds()*1000, behind, scrapes),
+		fmt.Sprintf("median %.1f ms, 99th percentile %.1f ms, slowest %.0f ms; %d of %d lacked a request",
+			median.Seconds()*1000, p99.Seconds()*1000, slices.Max(times).Seconds()*1000, behind, scrapes),
 		"99th percentile under 50 ms", p99 < 50*time.Millisecond && behind == 0)
 	return nil
 }

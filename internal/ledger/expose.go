@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"database/sql"
+	"errors"
+	"os"
 	"slices"
 )
 
@@ -25,6 +27,10 @@ func (l *Ledger) ExposeInto(c Consumer) error {
 	if err == nil {
 		l.fold.exposing = nil
 		err = l.store.query("SELECT coalesce(max(seq), 0) FROM exposures", nil, func(rows *sql.Rows) error { return scan(rows, &l.folded) })
+	}
+	if err == nil {
+		// Checkpoints wait for the disk. A long scan hides frequent ones; from now on a scrape would wait too.
+		_, err = l.store.db.Exec("PRAGMA wal_autocheckpoint = 2000")
 	}
 	if err != nil {
 		l.fold = nil
@@ -61,15 +67,16 @@ func (l *Ledger) expose(writeTerms func(w *termsWriter, log *Log, facts []byte) 
 }
 
 // Sync waits until all commits are on the disk. Until then they survive any
-// crash of the process, but a power cut can undo the last ones, whole.
+// crash of the process, but a power cut can undo the last ones, whole. Any
+// goroutine may call it: it goes past SQLite, so that a slow disk holds up no read.
 func (l *Ledger) Sync() error {
-	if l.store == nil {
+	wal, err := os.OpenFile(l.path+"-wal", os.O_RDWR, 0)
+	if errors.Is(err, os.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	if _, err := l.store.db.Exec("PRAGMA wal_checkpoint(PASSIVE)"); err != nil {
-		return l.describe(classify(err))
-	}
-	return nil
+	return errors.Join(wal.Sync(), wal.Close())
 }
 
 func saveExposures(tx *sql.Tx, exposures []exposure, through map[*Home]int64) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/agents"
@@ -16,8 +17,6 @@ const (
 	// cheapSweep is so little that a scrape may as well look at every log.
 	cheapSweep = 3 * time.Millisecond
 	maxBackoff = time.Minute
-	// syncEvery is the least time between two waits for the disk.
-	syncEvery = time.Second
 )
 
 // loop is the part of a Meter that only Run touches.
@@ -27,9 +26,6 @@ type loop struct {
 	scanned bool
 	// published is the follower's count of reads when the totals were last brought up to date.
 	published int64
-	// synced is published as it was when the ledger was last forced to disk, at syncedAt.
-	synced    int64
-	syncedAt  time.Time
 	missing   map[string]bool
 	failures  int
 	lastError string
@@ -39,20 +35,13 @@ type loop struct {
 func (m *Meter) Run(ctx context.Context) {
 	sweep := time.NewTimer(0)
 	defer sweep.Stop()
-	var syncDue <-chan time.Time
+	var syncing sync.WaitGroup
+	defer syncing.Wait()
+	syncing.Go(func() { m.syncCommits(ctx) })
 	for {
-		// The disk is waited for after a scrape has been answered, not before.
-		if syncDue == nil && m.loop.synced != m.loop.published {
-			syncDue = time.After(syncEvery - time.Since(m.loop.syncedAt))
-		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-syncDue:
-			syncDue, m.loop.synced, m.loop.syncedAt = nil, m.loop.published, time.Now()
-			if err := m.ledger.Sync(); err != nil {
-				m.note(ctx, err)
-			}
 		case s := <-m.reloads:
 			m.warnOfFixedSettings(s)
 			m.apply(s)
@@ -199,10 +188,30 @@ func (m *Meter) publish() error {
 	} else if err = m.ledger.Expose(); err == nil {
 		err = m.fold()
 	}
-	if err == nil {
-		m.loop.published = reads
+	if err != nil {
+		return err
 	}
-	return err
+	m.loop.published = reads
+	select {
+	case m.unsynced <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// syncCommits forces what was published to the disk, while scrapes go on.
+func (m *Meter) syncCommits(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.unsynced:
+			if err := m.ledger.Sync(); err != nil {
+				m.saveErrors.Add(1)
+				m.logger.Error("Cannot force the ledger to the disk", "err", err)
+			}
+		}
+	}
 }
 
 // fold shows readers what has been exposed.

@@ -38,6 +38,7 @@ type Meter struct {
 	refreshes chan chan struct{}
 	reloads   chan Settings
 	ready     chan struct{}
+	unsynced  chan struct{}
 
 	saveErrors   atomic.Int64
 	lastSweep    atomic.Int64
@@ -65,7 +66,8 @@ func NewMeter(l *ledger.Ledger, s Settings, env config.Env, logger *slog.Logger,
 	m := &Meter{
 		env: env, logger: logger, now: now, started: now(), ledger: l, follower: follow.New(l, logger),
 		refreshes: make(chan chan struct{}), reloads: make(chan Settings), ready: make(chan struct{}),
-		state: State{Settings: s},
+		unsynced: make(chan struct{}, 1),
+		state:    State{Settings: s},
 	}
 	m.apply(s)
 	return m
