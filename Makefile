@@ -18,6 +18,8 @@ vet:
 	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
 	for module in $(filter-out .,$(MODULES)); do go vet -C $$module ./... || exit; done
 
+# A shared cache remembers the paths of other checkouts, and gives false findings once they are gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	.ci/install-tools golangci-lint
 	for module in $(MODULES); do (cd $$module && "$(TOOLS)/golangci-lint" run ./...) || exit; done
