@@ -129,5 +129,9 @@ func (c *Client) send(ctx context.Context, scopes []metricdata.ScopeMetrics) (er
 // describe does not wrap the error, whose text may hold a secret.
 func (c *Client) describe(err error) error {
 	cause := strings.TrimPrefix(err.Error(), "failed to upload metrics: ")
+	// net/http has two timers for one timeout, and names it only if the right one fires first.
+	if strings.HasSuffix(cause, context.DeadlineExceeded.Error()) {
+		cause += " (Timeout exceeded)"
+	}
 	return fmt.Errorf("cannot push to %s over %s: %s", c.target, c.target.Protocol, c.target.secrets.hide(cause))
 }
