@@ -11,11 +11,14 @@ func Time(text []byte) time.Time {
 	if len(text) == 0 {
 		return time.Time{}
 	}
-	if t, ok := jsonscan.ParseTime(text); ok && t.Unix() > 0 && t.Unix() < 1<<33 {
+	if t, ok := jsonscan.ParseTime(text); ok && Plausible(t) {
 		return t
 	}
 	return time.Time{}
 }
+
+// Plausible reports whether a log can mean a time: after 1970, and within the years that a cursor can hold.
+func Plausible(t time.Time) bool { return t.Unix() > 0 && t.Unix() < 1<<33 }
 
 // ScanUnixMilli reads any value as UnixMilli does.
 func ScanUnixMilli(s *jsonscan.Scanner) time.Time {

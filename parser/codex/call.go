@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -188,9 +189,9 @@ func outcome(output []byte) (usage.Status, time.Duration) {
 	}
 	switch {
 	case exited && code == 0:
-		return usage.Completed, scale(seconds, time.Second)
+		return usage.Completed, wire.Duration(seconds, time.Second)
 	case exited:
-		return usage.Failed, scale(seconds, time.Second)
+		return usage.Failed, wire.Duration(seconds, time.Second)
 	case bytes.Contains(header, []byte("rejected by user")):
 		return usage.Declined, 0
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -149,13 +150,11 @@ func (p *Parser) timeOf(stamp []byte) (time.Time, error) {
 	if len(stamp) == 0 {
 		return p.Latest, nil
 	}
-	if t, ok := p.times.Parse(stamp); ok && plausible(t) {
+	if t, ok := p.times.Parse(stamp); ok && wire.Plausible(t) {
 		return t, nil
 	}
 	return p.Latest, errUntimed
 }
-
-func plausible(t time.Time) bool { return t.Unix() > 0 && t.Unix() < 1<<33 }
 
 // next returns the event to fill in for the record.
 func (p *Parser) next(kind usage.Kind, scope usage.Scope, key uint64) *usage.Event {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/label"
+	"github.com/codex-exporter/codex-exporter/internal/wire"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -265,13 +266,5 @@ func (p *Parser) compacted() error {
 // duration reads a number of units. It is 0 for anything else, and for over ten years.
 func duration(s *jsonscan.Scanner, unit time.Duration) time.Duration {
 	n, _ := s.IfNumber()
-	return scale(n, unit)
-}
-
-func scale(n float64, unit time.Duration) time.Duration {
-	const longest = 10 * 365 * 24 * time.Hour
-	if d := n * float64(unit); d > 0 && d < float64(longest) {
-		return time.Duration(d)
-	}
-	return 0
+	return wire.Duration(n, unit)
 }
