@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
@@ -17,8 +18,9 @@ type counters struct {
 	// valid says that they hold all that was published in view.
 	valid bool
 	// view is the digest of the view in which they were made.
-	view uint64
-	caps count.Caps
+	view   uint64
+	caps   count.Caps
+	masker count.Masker
 	// pending are the keys of the books with facts in view that wait to be published.
 	pending []int64
 	// labelSet is for what is being published.
@@ -65,7 +67,7 @@ func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
 				if l.homes.resolve(e.HomeID).Rank > 0 {
 					l.display.Apply(e)
 					l.counters.caps.Learn(e)
-					l.counters.caps.Mask(e)
+					l.counters.masker.Mask(e)
 					add(e)
 				}
 			}))
@@ -94,15 +96,26 @@ func (l *Ledger) waits(b *book.Book) bool {
 // Serve stores it first; after an error, what add was given must be thrown away.
 // In any other mode it is only what serve would publish, and Settle must come before Published.
 func (l *Ledger) Publish(add func(*count.Entry)) error {
+	var adding sync.Mutex
+	inTurn := func(e *count.Entry) {
+		adding.Lock()
+		defer adding.Unlock()
+		add(e)
+	}
+	return l.PublishInParts(func() func(*count.Entry) { return inTurn })
+}
+
+// PublishInParts is Publish for much usage: each goroutine gives its entries to an add of its own.
+func (l *Ledger) PublishInParts(newAdd func() func(*count.Entry)) error {
 	if l.mode != Serve {
-		return l.describe(l.preview(l.newPublisher(l.reader, add)))
+		return l.describe(l.preview(l.newPublisher(l.reader, newAdd())))
 	}
 	for _, key := range l.counters.pending {
 		if err := l.touch(key); err != nil {
 			return l.describe(err)
 		}
 	}
-	if err := l.settle(settling{publish: add}); err != nil {
+	if err := l.settle(settling{publish: newAdd}); err != nil {
 		return l.describe(err)
 	}
 	l.counters.pending = nil
@@ -129,7 +142,7 @@ func (l *Ledger) preview(pub *publisher) error {
 // Cap applies the caps on label values to an entry for the gauges.
 func (l *Ledger) Cap(e *count.Entry) {
 	l.counters.caps.Decide(e, l.view.MaxLabelValues)
-	l.counters.caps.Mask(e)
+	l.counters.masker.Mask(e)
 }
 
 // UpdateSums brings all sums up to date after a change of prices or a new release, since commands cannot while serve runs.

@@ -97,8 +97,8 @@ type Ledger struct {
 	backupKnown  bool
 	contents
 	queue queue
-	// showing guards the display, the caps and the caller's totals while settlers run. It is taken before mu.
-	showing  sync.Mutex
+	// capping guards the counters' caps while settlers run.
+	capping  sync.Mutex
 	counters counters
 }
 

@@ -9,15 +9,13 @@ type line struct {
 	first int
 }
 
-// newLine takes the lock that isFirst and await are called under.
+// newLine takes the lock that await is called under.
 func newLine(lock *sync.Mutex, length int) *line {
 	return &line{moved: sync.NewCond(lock), done: make([]bool, length)}
 }
 
-func (l *line) isFirst(place int) bool { return place == l.first }
-
 func (l *line) await(place int) {
-	for !l.isFirst(place) {
+	for place != l.first {
 		l.moved.Wait()
 	}
 }

@@ -8,16 +8,15 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
-// batchSize is how many entries a publisher shows at a time.
-const batchSize = 64
-
 // publisher turns the changes of one book after another into publications.
 type publisher struct {
 	ledger  *Ledger
 	reader  *book.Reader
 	add     func(*count.Entry)
 	builder *piece.Builder
-	batch   []count.Entry
+	display count.Display
+	decided count.LastDecisions
+	masker  count.Masker
 	// home is the last that inView looked up.
 	home *book.Home
 	// line is set if other publishers work beside this one, and place is that of its book.
@@ -26,7 +25,7 @@ type publisher struct {
 }
 
 func (l *Ledger) newPublisher(r *book.Reader, add func(*count.Entry)) *publisher {
-	return &publisher{ledger: l, reader: r, add: add, builder: piece.NewBuilder()}
+	return &publisher{ledger: l, reader: r, add: add, builder: piece.NewBuilder(), display: l.display}
 }
 
 // publish returns the new pieces. sums, if set, is given the facts too.
@@ -50,7 +49,6 @@ func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Su
 		standing.Add(e, pub.inView(e))
 	})
 	standing.Finish()
-	pub.flush()
 	b.Unpublished = slices.DeleteFunc(slices.Clone(b.Unpublished), func(id int64) bool { return pub.ledger.homes.resolve(id).InView() })
 	return pub.builder.Take(), err
 }
@@ -62,48 +60,34 @@ func (pub *publisher) inView(e *count.Entry) bool {
 	return pub.home.Rank > 0
 }
 
+// emit stores an entry with its labels as they were logged, and gives it to the caller as it is shown.
 func (pub *publisher) emit(e *count.Entry) {
 	e.Sequence = pub.ledger.state.Sequence
 	e.LabelSet = pub.ledger.counters.labelSet
 	e.TurnID = "" // No counter needs it.
-	pub.batch = append(pub.batch, *e)
-	if len(pub.batch) == batchSize {
-		pub.flush()
-	}
-}
-
-func (pub *publisher) flush() {
-	pub.ledger.showing.Lock()
-	for i := range pub.batch {
-		pub.show(&pub.batch[i])
-	}
-	pub.ledger.showing.Unlock()
-	for i := range pub.batch {
-		pub.builder.Entry(&pub.batch[i])
-	}
-	pub.batch = pub.batch[:0]
-}
-
-// show decides an entry's caps, and gives it to the caller. The entry keeps its labels as they were logged.
-func (pub *publisher) show(e *count.Entry) {
-	l := pub.ledger
 	logged := e.Session
-	l.display.Apply(e)
-	if !e.Retracted {
-		// Which values get under a cap must not depend on which goroutine is faster.
-		if pub.line != nil && !pub.line.isFirst(pub.place) && !l.counters.caps.Knows(e) {
-			pub.line.await(pub.place)
-		}
-		l.counters.caps.Decide(e, l.view.MaxLabelValues)
+	pub.display.Apply(e)
+	if !e.Retracted && !pub.decided.Repeat(e) {
+		pub.decideCaps(e)
 	}
-	switch {
-	case !pub.inView(e):
-	case e.Capped == 0:
-		pub.add(e)
-	default:
-		masked := *e
-		l.counters.caps.Mask(&masked)
-		pub.add(&masked)
-	}
+	shown := e.Session
 	e.Session = logged
+	pub.builder.Entry(e)
+	if pub.inView(e) {
+		e.Session = shown
+		pub.masker.Mask(e)
+		pub.add(e)
+	}
+}
+
+func (pub *publisher) decideCaps(e *count.Entry) {
+	l := pub.ledger
+	l.capping.Lock()
+	defer l.capping.Unlock()
+	// Which values get under a cap must not depend on which goroutine is faster.
+	if pub.line != nil && !l.counters.caps.Knows(e) {
+		pub.line.await(pub.place)
+	}
+	l.counters.caps.Decide(e, l.view.MaxLabelValues)
+	pub.decided.Note(e)
 }

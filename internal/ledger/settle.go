@@ -10,8 +10,8 @@ func (l *Ledger) Settle() error { return l.describe(l.settle(settling{})) }
 
 // settling says what else is done to each book that is settled.
 type settling struct {
-	// publish, if set, has the book's changes published, and is given them.
-	publish func(*count.Entry)
+	// publish, if set, has the book's changes published. It returns what one settler gives them to.
+	publish func() func(*count.Entry)
 	// imported says that the fresh pieces may repeat each other, or those that the book has.
 	imported bool
 	// restore brings back lost facts from their publications.

@@ -39,13 +39,13 @@ type freshBook struct {
 
 func (l *Ledger) settleSideBySide(how settling) ([]*settler, error) {
 	keys := l.fresh.oldestFirst()
-	line := newLine(&l.showing, len(keys))
+	line := newLine(&l.capping, len(keys))
 	loaded := make(chan *freshBook, min(len(keys), booksAhead))
 	updated := make(chan *freshBook, cap(loaded))
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer close(loaded)
-	// One more than the cores, since they take turns at the counters.
+	// One more than the cores, since one may wait for the store or for an older book.
 	settlers := make([]*settler, min(1+len(keys)/booksPerSettler, runtime.GOMAXPROCS(0)+1, 4))
 	for i := range settlers {
 		s := &settler{Ledger: l, how: how, reader: l.reader, decoder: piece.NewDecoder(), readings: newReadings(l.view.Now())}
@@ -53,7 +53,7 @@ func (l *Ledger) settleSideBySide(how settling) ([]*settler, error) {
 			s.reader = book.NewReader(&l.books)
 		}
 		if how.publish != nil {
-			s.publisher = l.newPublisher(s.reader, how.publish)
+			s.publisher = l.newPublisher(s.reader, how.publish())
 			s.publisher.line = line
 		}
 		settlers[i] = s

@@ -148,7 +148,7 @@ func (h *histogram) observe(m *exporter.Metric, n int64, unit float64, t time.Ti
 	case n <= 0:
 		h.Zeros++
 	default:
-		h.observeNative(nativeIndex(value))
+		h.observeNative(nativeIndex(value), 1)
 	}
 }
 
@@ -167,7 +167,7 @@ func nativeIndex(value float64) int {
 	return index
 }
 
-func (h *histogram) observeNative(index int) {
+func (h *histogram) observeNative(index int, times uint64) {
 	if len(h.Native) == 0 {
 		h.NativeOffset = index
 	}
@@ -177,5 +177,5 @@ func (h *histogram) observeNative(index int) {
 	for index-h.NativeOffset >= len(h.Native) {
 		h.Native = append(h.Native, 0)
 	}
-	h.Native[index-h.NativeOffset]++
+	h.Native[index-h.NativeOffset] += times
 }

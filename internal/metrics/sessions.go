@@ -34,24 +34,13 @@ type sessionSums struct {
 
 func (s *session) add(e *count.Entry, sizes *exporter.Metric) {
 	at := e.Time.UnixMilli()
-	// Some agents log a subagent under its parent's id.
-	if s.Info == nil || e.Session.Role == usage.RoleMain || s.Info.Role != usage.RoleMain {
-		s.Info = e.Session
-	}
+	s.describe(e.Session)
 	s.Active = max(s.Active, at)
 	if e.Kind != usage.KindRequest {
 		return
 	}
 	r := &e.Request
-	key := modelKey{r.Model, r.Fallback}
-	i := len(s.Models) - 1
-	for i >= 0 && s.Models[i].Key != key {
-		i--
-	}
-	if i < 0 {
-		i, s.Models = len(s.Models), append(s.Models, sessionSums{Key: key})
-	}
-	sums := &s.Models[i]
+	sums := s.sumsOf(modelKey{r.Model, r.Fallback})
 	sums.Tokens.add(e.Time, tokensByKind(&r.Tokens))
 	sums.Requests.add(e.Requests(), e.Time)
 	if r.Polling {
@@ -68,6 +57,23 @@ func (s *session) add(e *count.Entry, sizes *exporter.Metric) {
 	if used > 0 && r.ContextWindow > 0 && at >= s.Asked {
 		s.Asked, s.ContextUsed = at, float64(used)/float64(r.ContextWindow)
 	}
+}
+
+// describe prefers the main role, since some agents log a subagent under its parent's id.
+func (s *session) describe(info *usage.Session) {
+	if s.Info == nil || info.Role == usage.RoleMain || s.Info.Role != usage.RoleMain {
+		s.Info = info
+	}
+}
+
+func (s *session) sumsOf(key modelKey) *sessionSums {
+	for i := len(s.Models) - 1; i >= 0; i-- {
+		if s.Models[i].Key == key {
+			return &s.Models[i]
+		}
+	}
+	s.Models = append(s.Models, sessionSums{Key: key})
+	return &s.Models[len(s.Models)-1]
 }
 
 type rankedSession struct {

@@ -53,7 +53,7 @@ func (b *bench) entry(kind usage.Kind, at, session string) *count.Entry {
 // add does as serve does with a new entry.
 func (b *bench) add(e *count.Entry) {
 	b.caps.Decide(e, b.config.Metrics.MaxLabelValues)
-	b.caps.Mask(e)
+	new(count.Masker).Mask(e)
 	b.Spending.Add(e)
 	if e.Kind != usage.KindRateLimit {
 		b.Add(e)

@@ -61,7 +61,7 @@ func (srv *Server) rebuild(publishing bool) error {
 		err = l.NotePrices()
 	}
 	if err == nil && publishing {
-		err = l.Publish(totals.Add)
+		err = totals.AddInParts(l.PublishInParts)
 	}
 	if err == nil && publishing && l.StartsOver() {
 		return srv.rebuild(true) // Publishing has renamed what was published before.

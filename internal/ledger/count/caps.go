@@ -27,10 +27,6 @@ const (
 // Caps bounds the values of each open-ended label of the metrics. Its fields are exported for a checkpoint.
 type Caps struct {
 	Labels [cappedLabels]LabelCap
-
-	// shown is the last session that was masked, with the bits of mask, and masked its stand-in.
-	shown, masked *usage.Session
-	mask          int64
 }
 
 // LabelCap holds what was decided of one label's values.
@@ -120,8 +116,44 @@ func (c *Caps) Learn(e *Entry) {
 	eachValue(e, e.Session, func(label int, value *string) { c.Labels[label].decide(*value, e.Capped&(1<<label) == 0) })
 }
 
+// LastDecisions repeats what Caps decided of each label's last value, so that goroutines seldom need to share one.
+type LastDecisions struct {
+	values [cappedLabels]string
+	capped int64
+}
+
+// Note takes an entry that Caps has decided.
+func (d *LastDecisions) Note(e *Entry) {
+	eachValue(e, e.Session, func(label int, value *string) {
+		if *value != "" {
+			d.values[label] = *value
+			d.capped = d.capped&^(1<<label) | e.Capped&(1<<label)
+		}
+	})
+}
+
+// Repeat sets an entry's Capped, and reports whether it could.
+func (d *LastDecisions) Repeat(e *Entry) bool {
+	known := true
+	e.Capped = 0
+	eachValue(e, e.Session, func(label int, value *string) {
+		if *value != "" {
+			known = known && *value == d.values[label]
+			e.Capped |= d.capped & (1 << label)
+		}
+	})
+	return known
+}
+
+// Masker applies what Caps has decided.
+type Masker struct {
+	// shown is the last session that was masked, with the bits of mask, and masked its stand-in.
+	shown, masked *usage.Session
+	mask          int64
+}
+
 // Mask puts Other in place of the values that Capped names.
-func (c *Caps) Mask(e *Entry) {
+func (m *Masker) Mask(e *Entry) {
 	if e.Capped == 0 {
 		return
 	}
@@ -131,9 +163,9 @@ func (c *Caps) Mask(e *Entry) {
 			*value = Other
 		}
 	})
-	if e.Session != c.shown || e.Capped != c.mask {
-		c.shown, c.masked = e.Session, new(s)
-		c.mask = e.Capped
+	if e.Session != m.shown || e.Capped != m.mask {
+		m.shown, m.masked = e.Session, new(s)
+		m.mask = e.Capped
 	}
-	e.Session = c.masked
+	e.Session = m.masked
 }
