@@ -86,7 +86,7 @@ func EachLine(path string, needsAll func(head []byte) bool, each func(line []byt
 	if err != nil {
 		return err
 	}
-	s := splitter{r: r, needsAll: func(head []byte) bool { return needsAll(trim(head)) }, each: func(r record) error {
+	s := splitter{r: r, release: func() {}, needsAll: func(head []byte) bool { return needsAll(trim(head)) }, each: func(r record) error {
 		if line := trim(r.text); len(line) > 0 {
 			each(line)
 		}
@@ -117,7 +117,7 @@ type lineReading struct {
 	at        lineCursor
 	committed int64
 	document  bool
-	// newest holds the bytes that at.Last marks.
+	// newest has the bytes that at.Last is to mark, while the splitter still holds them.
 	newest []byte
 }
 
@@ -166,7 +166,7 @@ func (l *lineReading) run(ctx context.Context, r io.Reader, finished bool) error
 	l.parser.changed = l.announce
 	emit := l.sink.Event
 	var commitErr error
-	s := splitter{r: r, offset: l.at.Offset, needsAll: l.parser.NeedsAll, finished: finished, each: func(r record) error {
+	s := splitter{r: r, offset: l.at.Offset, needsAll: l.parser.NeedsAll, finished: finished, release: l.markLast, each: func(r record) error {
 		if r.text == nil {
 			l.sink.Skip(r.offset, ErrTooLong)
 		} else if err := l.parser.Parse(r.text, emit); err != nil {
@@ -204,7 +204,7 @@ func (l *lineReading) advance(r record) {
 	l.at.Offset = r.end
 	// A blank line is no use as a mark: every file can have one.
 	if len(r.text) > len("\r\n") {
-		l.newest = append(l.newest[:0], r.text[:min(len(r.text), markLength)]...)
+		l.newest = r.text[:min(len(r.text), markLength)]
 		l.at.Last.Offset = r.offset
 		if l.at.First.Length == 0 {
 			l.at.First = mark{Offset: r.offset, Length: len(l.newest), Hash: xxhash.Sum64(l.newest)}
@@ -212,10 +212,15 @@ func (l *lineReading) advance(r record) {
 	}
 }
 
-func (l *lineReading) commit() error {
+func (l *lineReading) markLast() {
 	if len(l.newest) > 0 {
 		l.at.Last.Length, l.at.Last.Hash = len(l.newest), xxhash.Sum64(l.newest)
 	}
+	l.newest = nil
+}
+
+func (l *lineReading) commit() error {
+	l.markLast()
 	l.at.Format = l.parser.format.Name
 	l.at.Revision = l.parser.format.Revision
 	l.at.Sure = l.parser.sure

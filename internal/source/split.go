@@ -42,6 +42,8 @@ type splitter struct {
 	offset   int64
 	needsAll func(head []byte) bool
 	each     func(record) error
+	// release is called before the text of the records so far is overwritten.
+	release func()
 	// finished says that the text will not grow, so a last line without an ending is a record.
 	finished bool
 }
@@ -49,6 +51,7 @@ type splitter struct {
 func (s *splitter) run() error {
 	pooled := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(pooled)
+	defer s.release()
 	buf := pooled[:]
 	var filled, searched int
 	var readErr error
@@ -66,6 +69,7 @@ func (s *splitter) run() error {
 			start = searched
 		}
 		if start > 0 {
+			s.release()
 			filled = copy(buf, buf[start:filled])
 		}
 		searched = filled
@@ -110,6 +114,7 @@ func (s *splitter) last(line []byte, readErr error) error {
 func (s *splitter) long(buf []byte) (filled int, err error) {
 	line := longLine{needed: s.needsAll(buf)}
 	defer line.release()
+	defer s.release()
 	line.add(buf)
 	for {
 		n, readErr := s.r.Read(buf)

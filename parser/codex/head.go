@@ -8,8 +8,13 @@ import (
 type head struct {
 	stamp, kind, subkind []byte
 	hasPayload           bool
-	// payloadAt is where the payload starts, if the fast path found it.
-	payloadAt int
+	found                position
+}
+
+// position is where the fast path stopped: at the payload, or after its type. Otherwise it is zero.
+type position struct {
+	at        int
+	inPayload bool
 }
 
 func (h *head) hasSubkind() bool {
@@ -83,11 +88,12 @@ func (h *head) readAsWritten(record []byte) (ok bool) {
 	if !ok {
 		return false
 	}
-	h.payloadAt = len(record) - len(rest) + len(`,"payload":`)
 	if h.hasSubkind() {
-		h.subkind, _, ok = word(rest, `,"payload":{"type":"`)
+		h.subkind, rest, ok = word(rest, `,"payload":{"type":"`)
+		h.found = position{at: len(record) - len(rest), inPayload: true}
 	} else {
-		_, ok = cut(rest, `,"payload":{`)
+		rest, ok = cut(rest, `,"payload":{`)
+		h.found = position{at: len(record) - len(rest) - len("{")}
 	}
 	return ok
 }

@@ -33,53 +33,84 @@ func (p *Parser) rateLimits(r *reading, answered bool) {
 		return
 	}
 	if hasOwn {
-		p.rateLimit(l.RateLimit)
+		p.rateLimit(&l.RateLimit)
 	}
 	if l.member.Length > 0 {
-		p.rateLimit(decode.MemberLimit(l.member))
+		member := decode.MemberLimit(l.member)
+		p.rateLimit(&member)
 	}
 }
 
-func (p *Parser) rateLimit(limit usage.RateLimit) {
+func (p *Parser) rateLimit(limit *usage.RateLimit) {
 	e := p.next(usage.KindRateLimit, usage.InLog, 0)
-	e.RateLimit = limit
+	e.RateLimit = *limit
 	p.emit(e)
 }
 
-// limitsCache holds the last rate limits that were read: most readings repeat them.
+// limitsCache holds the last rate limits that were read: most readings repeat all but their windows.
 type limitsCache struct {
-	text   []byte
-	limits limits
-	// relative marks a log that gives waits, which mean another time in each record.
-	relative bool
+	text    []byte
+	limits  limits
+	windows []windowText
 }
 
-// cachedLimits reads rate limits, and returns them with their text.
-func (p *Parser) cachedLimits() (read limits, text []byte) {
+// windowText is the place of one of the Windows in the text.
+type windowText struct{ index, start, end int }
+
+// cachedLimits reads rate limits, and returns their text.
+func (p *Parser) cachedLimits(read *limits) (text []byte) {
 	s, cache := &p.scan, &p.limits
-	if s.SkipSame(cache.text) {
-		return cache.limits, cache.text
-	}
 	rest := s.Rest()
-	p.readLimits(&read)
-	text = rest[:len(rest)-len(s.Rest())]
-	if s.Err() == nil && !cache.relative {
-		cache.text, cache.limits = append(cache.text[:0], text...), read
+	start := *s
+	if !p.readLikeLast(read) {
+		*s = start
+		*read = limits{}
+		cache.text, cache.windows = cache.text[:0], cache.windows[:0]
+		p.readLimits(read)
+		if s.Err() == nil && rest[0] == '{' {
+			cache.text = append(cache.text, rest[:s.Offset()-start.Offset()]...)
+			cache.limits = *read
+		}
 	}
-	return read, text
+	return rest[:s.Offset()-start.Offset()]
+}
+
+func (p *Parser) readLikeLast(read *limits) bool {
+	s, cache := &p.scan, &p.limits
+	if len(cache.text) == 0 {
+		return false
+	}
+	*read = cache.limits
+	at := 0
+	for _, w := range cache.windows {
+		if !s.SkipSame(cache.text[at:w.start]) {
+			return false
+		}
+		read.Windows[w.index] = p.window(p.Latest)
+		at = w.end
+	}
+	return s.SkipSame(cache.text[at:])
+}
+
+// noteWindow reads a window of the limits that start at an offset, and notes its place.
+func (p *Parser) noteWindow(limit *limits, index, offset int) {
+	start := p.scan.Offset() - offset
+	limit.Windows[index] = p.window(p.Latest)
+	p.limits.windows = append(p.limits.windows, windowText{index, start, p.scan.Offset() - offset})
 }
 
 func (p *Parser) readLimits(limit *limits) {
 	s := &p.scan
+	offset := s.Offset()
 	limit.Limit = "codex"
 	for key := range s.IfObject {
 		switch string(key) {
 		case "limit_id":
 			label.Set(&limit.Limit, s.Text())
 		case "primary":
-			limit.Windows[0] = p.window(p.Latest)
+			p.noteWindow(limit, 0, offset)
 		case "secondary":
-			limit.Windows[1] = p.window(p.Latest)
+			p.noteWindow(limit, 1, offset)
 		case "plan_type":
 			if plan := s.Text(); len(plan) > 0 {
 				label.Set(&p.plan, plan)
@@ -120,7 +151,6 @@ func (p *Parser) window(now time.Time) usage.Window {
 		case "resets_at":
 			w.ResetsAt = time.Unix(optionalCount(s), 0)
 		case "resets_in_seconds":
-			p.limits.relative = true
 			if wait := decode.ScanDuration(s, time.Second); wait > 0 {
 				w.ResetsAt = now.Add(wait).Truncate(time.Second)
 			}

@@ -38,7 +38,7 @@ type Parser struct {
 	// These belong to the record being parsed.
 	scan        jsonscan.Scanner
 	record      []byte
-	payloadAt   int
+	found       position
 	afterSearch bool
 	// namedTurn is the turn that the record names, which need not be the latest.
 	namedTurn []byte
@@ -104,13 +104,13 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		return nil
 	}
 	p.record = record
-	p.payloadAt = h.payloadAt
+	p.found = h.found
 	p.emit = emit
 	if p.InCopy {
 		p.leaveCopy()
 	}
 	err = apply(p)
-	p.record, p.payloadAt = nil, 0
+	p.record, p.found = nil, position{}
 	p.namedTurn = nil
 	p.scan.Reset(nil)
 	return cmp.Or(err, timeErr)
@@ -135,9 +135,9 @@ func (p *Parser) Restore(state []byte) error {
 // payload ranges over the fields of the record's payload, and then reads the rest of the record.
 func (p *Parser) payload(yield func(key []byte) bool) {
 	s := &p.scan
-	if p.payloadAt > 0 {
-		s.Resume(p.record, p.payloadAt)
-		if s.Walk(yield) {
+	if p.found.at > 0 {
+		s.Resume(p.record, p.found.at)
+		if p.found.inPayload && s.WalkOn(yield) || !p.found.inPayload && s.Walk(yield) {
 			s.Leave()
 		}
 		return

@@ -32,7 +32,7 @@ func (p *Parser) readReading(r *reading) error {
 		case "info":
 			p.readInfo(r)
 		case "rate_limits":
-			r.limits, r.limitsText = p.cachedLimits()
+			r.limitsText = p.cachedLimits(&r.limits)
 		case "model":
 			r.models[3] = s.Text()
 		case "metadata":

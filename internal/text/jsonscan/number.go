@@ -2,7 +2,9 @@ package jsonscan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -31,18 +33,32 @@ func (s *Scanner) Count() int64 {
 // plainInteger reads up to 13 digits that end a member, and else nothing.
 func (s *Scanner) plainInteger() (n int64, ok bool) {
 	rest := s.data[s.pos:]
-	for i, c := range rest {
-		if c-'0' <= 9 {
-			n = n*10 + int64(c-'0')
-			continue
-		}
-		ok = (c == ',' || c == '}') && (i == 1 || i > 1 && i <= maxDigits && rest[0] != '0')
-		if ok {
-			s.pos += i
-		}
-		break
+	n, digits := leadingCount(rest)
+	if digits == 0 || digits == len(rest) || rest[digits] != ',' && rest[digits] != '}' {
+		return 0, false
 	}
-	return n, ok
+	s.pos += digits
+	return n, true
+}
+
+// leadingCount reads the digits with which a text starts. It returns none if they are too many, or have a leading zero.
+func leadingCount(text []byte) (n int64, digits int) {
+	// Eight at once, since the end of a loop over them is hard to predict.
+	if len(text) >= 8 {
+		w := binary.LittleEndian.Uint64(text) ^ '0'*ones
+		digits = bits.TrailingZeros64((w+(0x80-10)*ones|w)&highs) / 8
+		w <<= 64 - 8*uint(digits)
+		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+		w = (w*100 + w>>16) & 0x0000ffff0000ffff
+		n = int64(uint32(w*10000 + w>>32))
+	}
+	for ; digits < len(text) && text[digits]-'0' <= 9; digits++ {
+		n = n*10 + int64(text[digits]-'0')
+	}
+	if digits > maxDigits || digits > 1 && text[0] == '0' {
+		return 0, 0
+	}
+	return n, digits
 }
 
 // CountField is a field that CountsAsWritten expects.
@@ -67,12 +83,8 @@ func (s *Scanner) CountsAsWritten(fields []CountField, values []int64) bool {
 			continue
 		}
 		rest = rest[len(prefix):]
-		var n int64
-		digits := 0
-		for ; digits < len(rest) && rest[digits]-'0' <= 9; digits++ {
-			n = n*10 + int64(rest[digits]-'0')
-		}
-		if digits == 0 || digits > maxDigits || digits > 1 && rest[0] == '0' {
+		n, digits := leadingCount(rest)
+		if digits == 0 {
 			return false
 		}
 		values[i], rest = n, rest[digits:]

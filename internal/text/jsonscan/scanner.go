@@ -79,7 +79,17 @@ func (s *Scanner) Fields(yield func(key []byte) bool) { s.Walk(yield) }
 
 // Walk is Fields that reports whether the loop ran to its end.
 func (s *Scanner) Walk(yield func(key []byte) bool) bool {
-	for more := s.enter('{', '}', "expected an object"); more; more = s.next('}') {
+	return s.walk(s.enter('{', '}', "expected an object"), yield)
+}
+
+// WalkOn is Walk after Resume, for a caller that has passed the object's first member too.
+func (s *Scanner) WalkOn(yield func(key []byte) bool) bool {
+	s.depth++
+	return s.walk(s.next('}'), yield)
+}
+
+func (s *Scanner) walk(more bool, yield func(key []byte) bool) bool {
+	for ; more; more = s.next('}') {
 		key := s.key()
 		if s.err != nil {
 			break

@@ -30,14 +30,17 @@ func (s *Scanner) Field(name string) (text []byte) {
 // StartsWith reports whether the JSON of the next value begins with a prefix. It reads nothing.
 func (s *Scanner) StartsWith(prefix string) bool { return bytes.HasPrefix(s.Rest(), []byte(prefix)) }
 
-// SkipSame passes over the next value if it is, byte for byte, an object that was read before.
-func (s *Scanner) SkipSame(object []byte) bool {
-	same := len(object) > 0 && object[0] == '{' && bytes.HasPrefix(s.Rest(), object)
+// SkipSame passes over some text that was read before, if the same bytes come next. It may be a part of a value.
+func (s *Scanner) SkipSame(text []byte) bool {
+	same := bytes.HasPrefix(s.data[s.pos:], text)
 	if same {
-		s.pos += len(object)
+		s.pos += len(text)
 	}
 	return same
 }
+
+// Offset is the number of bytes that have been read.
+func (s *Scanner) Offset() int { return s.pos }
 
 // Rest returns the unread text from the next value on. It is for a look at the
 // start of a value that is too long to read, or that is cut off.
