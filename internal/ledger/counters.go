@@ -132,7 +132,7 @@ func (l *Ledger) preview(pub *publisher) error {
 		if err != nil {
 			return err
 		}
-		if _, err := pub.publish(b.Book, pieces, nil); err != nil {
+		if _, err := pub.publish(b.Book, pieces, nil, nil); err != nil {
 			return err
 		}
 	}

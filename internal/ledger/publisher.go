@@ -28,8 +28,8 @@ func (l *Ledger) newPublisher(r *book.Reader, add func(*count.Entry)) *publisher
 	return &publisher{ledger: l, reader: r, add: add, builder: piece.NewBuilder(), display: l.display}
 }
 
-// publish returns the new pieces. sums, if set, is given the facts too.
-func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Sums) ([]*piece.Piece, error) {
+// publish returns the new pieces. sums and w, if set, are given the facts too.
+func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Sums, w book.Watcher) ([]*piece.Piece, error) {
 	standing, err := pub.reader.Standing(pieces)
 	if err != nil {
 		return nil, err
@@ -42,12 +42,12 @@ func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Su
 	}
 	pub.builder.Begin(piece.Published, header)
 	standing.Compare(pub.emit)
-	err = pub.reader.Count(pieces, (*book.Home).Publishes, func(e *count.Entry) {
+	err = pub.reader.CountWatched(pieces, (*book.Home).Publishes, func(e *count.Entry) {
 		if sums != nil {
 			sums.Add(e)
 		}
 		standing.Add(e, pub.inView(e))
-	})
+	}, w)
 	standing.Finish()
 	b.Unpublished = slices.DeleteFunc(slices.Clone(b.Unpublished), func(id int64) bool { return pub.ledger.homes.resolve(id).InView() })
 	return pub.builder.Take(), err

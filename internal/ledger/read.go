@@ -158,11 +158,24 @@ func (l *Ledger) updateSums(b *storedBook) error {
 	if err != nil {
 		return err
 	}
+	sums := l.reader.NewSums()
+	if err := l.reader.Count(pieces, (*book.Home).InView, sums.Add); err != nil {
+		return err
+	}
 	had := b.SumsFor
-	if _, err = l.recount(l.reader, b.Book, pieces, nil); err == nil && l.file != nil && b.SumsFor != had {
+	l.keepSums(l.reader, b.Book, sums)
+	if l.file != nil && b.SumsFor != had {
 		l.putBook(b)
 	}
-	return err
+	return nil
+}
+
+// keepSums stores a book's sums in it, unless they are too many.
+func (l *Ledger) keepSums(r *book.Reader, b *book.Book, sums *book.Sums) {
+	b.SumsFor, b.Sums = 0, nil
+	if !sums.TooMany() {
+		b.SumsFor, b.Sums = l.digestFor(b), r.Encode(sums)
+	}
 }
 
 // place gives a stored entry its home as it now is, and reports whether that is in view.

@@ -58,7 +58,8 @@ type repricing struct {
 	books   map[int64]bool
 }
 
-// NotePrices looks for the records whose cost is not what it was, if the prices may have changed. Serve calls it before it publishes.
+// NotePrices looks for the records whose cost is not what it was, if the prices may have changed.
+// Serve calls it before Publish, which stores what it finds.
 func (l *Ledger) NotePrices() error {
 	old := l.pricesNote()
 	if old.Settings == l.settings || l.file == nil {
@@ -91,7 +92,7 @@ func (l *Ledger) NotePrices() error {
 		l.putBook(b)
 	}
 	l.putNote(note{ID: pricesNoteID, Prices: &next})
-	return l.describe(l.commit())
+	return nil
 }
 
 // reprice prices all published records. Those from before a sequence are known.

@@ -47,12 +47,15 @@ func (l *Ledger) settleFresh(how settling) error {
 	if err != nil {
 		return err
 	}
+	if len(l.state.days) == 0 && how.publish != nil {
+		l.state.SumsFor = l.settings // Every book is about to get its sums.
+	}
 	settlers, err := l.settleSideBySide(how)
 	if err != nil {
 		return err
 	}
 	for _, s := range settlers {
-		readings.take(s.readings)
+		readings.take(s.arrivals.readings)
 	}
 	l.state.readings = readings.encode()
 	l.fresh = fresh{}

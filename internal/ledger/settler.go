@@ -8,7 +8,6 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 const (
@@ -24,9 +23,8 @@ type settler struct {
 	*Ledger
 	how       settling
 	reader    *book.Reader
-	decoder   *piece.Decoder
 	publisher *publisher
-	readings  *readings
+	arrivals  *arrivals
 }
 
 // freshBook is a book on its way from the store to a settler, and back.
@@ -48,7 +46,7 @@ func (l *Ledger) settleSideBySide(how settling) ([]*settler, error) {
 	// One more than the cores, since one may wait for the store or for an older book.
 	settlers := make([]*settler, min(1+len(keys)/booksPerSettler, runtime.GOMAXPROCS(0)+1, 4))
 	for i := range settlers {
-		s := &settler{Ledger: l, how: how, reader: l.reader, decoder: piece.NewDecoder(), readings: newReadings(l.view.Now())}
+		s := &settler{Ledger: l, how: how, reader: l.reader, arrivals: newArrivals(l.view.Now())}
 		if i > 0 {
 			s.reader = book.NewReader(&l.books)
 		}
@@ -133,12 +131,11 @@ func (s *settler) update(b *book.Book, stored []*piece.Piece) (pieces []*piece.P
 		}
 		pieces = append(pieces, restored...)
 	}
-	for _, p := range pieces {
-		if p.ID == 0 || p.ID > s.state.Settled {
-			err = errors.Join(err, s.enter(b, p))
+	s.arrivals.begin(b, pieces, s.state.Settled)
+	if s.how.imported {
+		if err := s.arrivals.finish(); err != nil {
+			return nil, err
 		}
-	}
-	if err == nil && s.how.imported {
 		pieces, err = s.reader.Pack(pieces, true)
 	}
 	b.SumsFor, b.Sums = 0, nil
@@ -146,34 +143,33 @@ func (s *settler) update(b *book.Book, stored []*piece.Piece) (pieces []*piece.P
 	if err != nil || s.how.imported && !s.how.merged {
 		return pieces, err
 	}
-	published, err := s.recount(s.reader, b, pieces, s.publisher)
+	published, err := s.recount(b, pieces)
 	if err != nil {
 		return nil, err
 	}
 	return s.reader.Pack(append(pieces, published...), false)
 }
 
-// enter notes in a book what a new piece holds.
-func (s *settler) enter(b *book.Book, p *piece.Piece) error {
-	if p.Type == piece.Published {
-		return nil
-	}
-	b.Note(&p.Header)
-	if !slices.Contains(b.Unpublished, p.Home) {
-		b.Unpublished = append(b.Unpublished, p.Home)
-	}
-	if p.Type != piece.Facts {
-		return nil
-	}
-	return s.decoder.Facts(p.Records, func(fact *usage.Event) {
-		switch fact.Kind {
-		case usage.KindSession:
-			b.Join(fact.Session)
-		case usage.KindRateLimit:
-			s.readings.offer(fact, p.Home)
-		default:
-		}
+// recount brings a book's sums up to date. With a publisher it returns the new publications.
+func (s *settler) recount(b *book.Book, pieces []*piece.Piece) (published []*piece.Piece, err error) {
+	sums := s.reader.NewSums()
+	// Mostly the same facts are in reports and in the counters, and one count serves both.
+	alike := !slices.ContainsFunc(b.Homes, func(id int64) bool {
+		h := s.homes.resolve(id)
+		return h.InView() != h.Publishes()
 	})
+	var alsoSum *book.Sums
+	if s.publisher != nil && alike {
+		alsoSum = sums
+	} else {
+		err = s.reader.CountWatched(pieces, (*book.Home).InView, sums.Add, s.arrivals)
+	}
+	if s.publisher != nil && err == nil {
+		published, err = s.publisher.publish(b, pieces, alsoSum, s.arrivals)
+	}
+	err = errors.Join(err, s.arrivals.finish())
+	s.keepSums(s.reader, b, sums)
+	return published, err
 }
 
 func (l *Ledger) saveFreshBook(b *freshBook) error {
@@ -222,28 +218,4 @@ func (l *Ledger) replacePieces(b *book.Book, old, pieces []*piece.Piece) {
 			l.dropPiece(p)
 		}
 	}
-}
-
-// recount brings a book's sums up to date. With a publisher it returns the new publications.
-func (l *Ledger) recount(r *book.Reader, b *book.Book, pieces []*piece.Piece, pub *publisher) (published []*piece.Piece, err error) {
-	sums := r.NewSums()
-	// Mostly the same facts are in reports and in the counters, and one count serves both.
-	alike := !slices.ContainsFunc(b.Homes, func(id int64) bool {
-		h := l.homes.resolve(id)
-		return h.InView() != h.Publishes()
-	})
-	var alsoSum *book.Sums
-	if pub != nil && alike {
-		alsoSum = sums
-	} else {
-		err = r.Count(pieces, (*book.Home).InView, sums.Add)
-	}
-	if pub != nil && err == nil {
-		published, err = pub.publish(b, pieces, alsoSum)
-	}
-	b.SumsFor, b.Sums = 0, nil
-	if !sums.TooMany() {
-		b.SumsFor, b.Sums = l.digestFor(b), r.Encode(sums)
-	}
-	return published, err
 }

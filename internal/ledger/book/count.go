@@ -58,9 +58,22 @@ func NewReader(v *View) *Reader {
 	}
 }
 
+// Watcher is shown some facts of the pieces that are counted, which saves it decoding them again.
+type Watcher interface {
+	// Begin comes before the facts of a piece.
+	Begin(*piece.Piece)
+	// See is given the sessions and the rate limits, as they are stored.
+	See(*usage.Event)
+}
+
 // Count emits the entries of a book's facts from the homes that include accepts.
 // Each request comes once, at its full size, whatever the order in which its logs were read.
 func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
+	return r.CountWatched(all, include, emit, nil)
+}
+
+// CountWatched is Count, but that the rate limits go to a Watcher instead, unless that is nil.
+func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry), w Watcher) error {
 	pieces := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool {
 		logged, hasLogs := r.view.LoggedSince[p.Book]
 		return p.Type != piece.Facts || !include(r.view.Home(p.Home)) || p.Streamed && hasLogs && p.Since >= logged
@@ -94,8 +107,14 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 			Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
 			MayBeCopy: several, Apart: h.Rank == 0,
 		})
+		if w != nil {
+			w.Begin(p)
+		}
 		err := r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if corrected.drops(p, fact) {
+			if w != nil && (fact.Kind == usage.KindSession || fact.Kind == usage.KindRateLimit) {
+				w.See(fact)
+			}
+			if w != nil && fact.Kind == usage.KindRateLimit || corrected.drops(p, fact) {
 				return
 			}
 			if count.Grows(fact) {

@@ -37,7 +37,7 @@ func (enc *Encoder) Fact(e *usage.Event, key uint64) {
 	if e.Kind == usage.KindSession {
 		return
 	}
-	enc.next.Event = *e
+	copyKind(&enc.next.Event, e)
 	if e.Kind == usage.KindRequest {
 		enc.next.Request.Tokens = e.Request.Tokens.Clamp()
 	}
@@ -48,7 +48,13 @@ func (enc *Encoder) Fact(e *usage.Event, key uint64) {
 // Entry adds an entry.
 func (enc *Encoder) Entry(e *count.Entry) {
 	next := enc.next
-	next.Entry = *e
+	if e.Kind == usage.KindRequest {
+		next.Entry = *e
+	} else {
+		copyKind(&next.Event, &e.Event)
+		next.Home, next.HomeID = e.Home, e.HomeID
+		next.Sequence, next.LabelSet, next.Capped = e.Sequence, e.LabelSet, e.Capped
+	}
 	if enc.isNew(e.Session) || e.HomeID != enc.last.HomeID || e.Home != enc.last.Home || e.LabelSet != enc.last.LabelSet {
 		enc.writeEntry(usage.KindSession, 0)
 	}
@@ -57,6 +63,22 @@ func (enc *Encoder) Entry(e *count.Entry) {
 		next.storeEntry()
 	}
 	enc.writeEntry(e.Kind, e.Key)
+}
+
+// copyKind copies the fields that an event's kind uses, which are a small part of it.
+func copyKind(to, from *usage.Event) {
+	to.Kind, to.Scope = from.Kind, from.Scope
+	to.Time, to.TurnID = from.Time, from.TurnID
+	switch from.Kind {
+	case usage.KindRequest:
+		to.Request = from.Request
+	case usage.KindToolCall:
+		to.ToolCall = from.ToolCall
+	case usage.KindRateLimit:
+		to.RateLimit = from.RateLimit
+	default:
+		*to = *from
+	}
 }
 
 func (enc *Encoder) isNew(s *usage.Session) bool {

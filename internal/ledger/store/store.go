@@ -261,20 +261,29 @@ func (s *Store) Spill() error {
 }
 
 func (s *Store) write(t Table, row Row) error {
-	text := "REPLACE INTO " + t.String() + " VALUES (?, ?, ?, ?, ?)"
 	if row.Data == nil {
-		text = "DELETE FROM " + t.String() + " WHERE id = ?"
-	}
-	statement, err := s.prepared(text)
-	if err != nil {
+		_, err := s.change("DELETE FROM "+t.String()+" WHERE id = ?", row.ID)
 		return err
 	}
-	if row.Data == nil {
-		_, err = statement.Exec(row.ID)
-	} else {
-		_, err = statement.Exec(row.ID, row.Key, row.Changed, row.Names, row.Data)
+	// Most rows are new, and REPLACE first copies each page that it may change.
+	into := " INTO " + t.String() + " VALUES (?, ?, ?, ?, ?)"
+	added, err := s.change("INSERT OR IGNORE"+into, row.ID, row.Key, row.Changed, row.Names, row.Data)
+	if err == nil && added == 0 {
+		_, err = s.change("REPLACE"+into, row.ID, row.Key, row.Changed, row.Names, row.Data)
 	}
-	return classify(err)
+	return err
+}
+
+func (s *Store) change(text string, arguments ...any) (rows int64, err error) {
+	statement, err := s.prepared(text)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(arguments...)
+	if err != nil {
+		return 0, classify(err)
+	}
+	return result.RowsAffected()
 }
 
 // Commit stores all changes, or none. After an error, call Rollback.

@@ -38,7 +38,7 @@ func samplesOf(c *config.Config, o Options, entries []count.Entry) *Samples {
 	for _, e := range entries {
 		if e.Kind == usage.KindCompaction {
 			caps.Decide(&e, 2)
-			caps.Mask(&e)
+			new(count.Masker).Mask(&e)
 		}
 		h.Add(&e)
 	}

@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// arrivals notes what the new pieces of one book after another hold: their sessions in the
+// book, and their rate limits in readings. It is a book.Watcher, and so seldom has to decode a piece.
+type arrivals struct {
+	readings *readings
+	decoder  *piece.Decoder
+
+	book   *book.Book
+	unseen map[*piece.Piece]bool
+	// pieces are the new ones with facts, and current is the one being seen, or nil during an old one.
+	pieces  []*piece.Piece
+	current *piece.Piece
+}
+
+func newArrivals(now time.Time) *arrivals {
+	return &arrivals{readings: newReadings(now), decoder: piece.NewDecoder(), unseen: map[*piece.Piece]bool{}}
+}
+
+// begin takes in the headers of the pieces that are not stored yet, or came after the last that was settled.
+func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
+	a.book = b
+	a.pieces = a.pieces[:0]
+	clear(a.unseen)
+	for _, p := range pieces {
+		if p.Type == piece.Published || p.ID != 0 && p.ID <= settled {
+			continue
+		}
+		b.Note(&p.Header)
+		if !slices.Contains(b.Unpublished, p.Home) {
+			b.Unpublished = append(b.Unpublished, p.Home)
+		}
+		if p.Type == piece.Facts {
+			a.pieces = append(a.pieces, p)
+			a.unseen[p] = true
+		}
+	}
+}
+
+// Begin implements book.Watcher.
+func (a *arrivals) Begin(p *piece.Piece) {
+	a.current = nil
+	if a.unseen[p] {
+		a.current = p
+		delete(a.unseen, p)
+	}
+}
+
+// See implements book.Watcher.
+func (a *arrivals) See(fact *usage.Event) {
+	switch {
+	case a.current == nil:
+	case fact.Kind == usage.KindSession:
+		a.book.Join(fact.Session)
+	case fact.Kind == usage.KindRateLimit:
+		a.readings.offer(fact, a.current.Home)
+	}
+}
+
+// finish goes through the pieces that no count has shown.
+func (a *arrivals) finish() (err error) {
+	for _, p := range a.pieces {
+		a.Begin(p)
+		if a.current != nil {
+			err = errors.Join(err, a.decoder.Facts(p.Records, a.See))
+		}
+	}
+	return err
+}
