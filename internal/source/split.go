@@ -46,13 +46,15 @@ type splitter struct {
 	release func()
 	// finished says that the text will not grow, so a last line without an ending is a record.
 	finished bool
+
+	buffer *[bufferSize]byte
 }
 
 func (s *splitter) run() error {
-	pooled := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(pooled)
+	s.buffer = buffers.Get().(*[bufferSize]byte)
+	defer func() { buffers.Put(s.buffer) }()
 	defer s.release()
-	buf := pooled[:]
+	buf := s.buffer[:]
 	var filled, searched int
 	var readErr error
 	for {
@@ -80,7 +82,8 @@ func (s *splitter) run() error {
 			return s.last(buf[:filled], readErr)
 		case filled == len(buf):
 			var err error
-			filled, err = s.long(buf)
+			filled, err = s.long()
+			buf = s.buffer[:]
 			if err != nil {
 				return ignoreEOF(err)
 			}
@@ -110,12 +113,13 @@ func (s *splitter) last(line []byte, readErr error) error {
 	return ignoreEOF(readErr)
 }
 
-// long reads the rest of the line that fills buf, and leaves in buf the bytes that followed it.
-func (s *splitter) long(buf []byte) (filled int, err error) {
-	line := longLine{needed: s.needsAll(buf)}
+// long reads the rest of the line that fills the buffer, and leaves the bytes that followed it in another.
+func (s *splitter) long() (filled int, err error) {
+	line := longLine{needed: s.needsAll(s.buffer[:]), head: s.buffer, text: s.buffer[:], length: bufferSize}
 	defer line.release()
 	defer s.release()
-	line.add(buf)
+	s.buffer = buffers.Get().(*[bufferSize]byte)
+	buf := s.buffer[:]
 	for {
 		n, readErr := s.r.Read(buf)
 		if i := bytes.IndexByte(buf[:n], '\n'); i >= 0 {
@@ -150,9 +154,6 @@ type longLine struct {
 func (l *longLine) add(part []byte) {
 	l.length += int64(len(part))
 	switch {
-	case l.head == nil:
-		l.head = buffers.Get().(*[bufferSize]byte)
-		l.text = append(l.head[:0], part...)
 	case !l.needed:
 	case l.length > maxLine:
 		l.text, l.needed = nil, false

@@ -45,6 +45,15 @@ func (p *Parser) readReading(r *reading) error {
 func (p *Parser) readInfo(r *reading) {
 	s := &p.scan
 	r.hasInfo = s.Peek() == '{'
+	var n [len(infoAsWritten)]int64
+	if s.CountsAsWritten(infoAsWritten[:], n[:]) {
+		r.total.set(n[:6])
+		if !p.Recorded {
+			r.last.set(n[6:12])
+		}
+		r.window = n[12]
+		return
+	}
 	for key := range s.Fields {
 		switch string(key) {
 		case "total_token_usage":
@@ -77,12 +86,27 @@ var countsAsWritten = [...]jsonscan.CountField{
 	{Prefix: `,"total_tokens":`},
 }
 
+// infoAsWritten is how Codex writes the two usage objects of a reading.
+var infoAsWritten = [...]jsonscan.CountField{
+	{Prefix: `{"total_token_usage":{"input_tokens":`},
+	countsAsWritten[1], countsAsWritten[2], countsAsWritten[3], countsAsWritten[4], countsAsWritten[5],
+	{Prefix: `},"last_token_usage":{"input_tokens":`},
+	countsAsWritten[1], countsAsWritten[2], countsAsWritten[3], countsAsWritten[4], countsAsWritten[5],
+	{Prefix: `},"model_context_window":`},
+}
+
+// set takes the numbers of countsAsWritten.
+func (c *counts) set(n []int64) {
+	c.Tokens = usage.Tokens{Input: n[0], CachedInput: n[1], CacheWrite: n[2], Output: n[3], Reasoning: n[4]}
+	c.stated = n[5]
+	c.present = true
+}
+
 func (c *counts) read(s *jsonscan.Scanner) {
 	*c = counts{present: s.Peek() == '{'}
 	var n [len(countsAsWritten)]int64
 	if s.CountsAsWritten(countsAsWritten[:], n[:]) {
-		c.Tokens = usage.Tokens{Input: n[0], CachedInput: n[1], CacheWrite: n[2], Output: n[3], Reasoning: n[4]}
-		c.stated = n[5]
+		c.set(n[:])
 		return
 	}
 	for key := range s.Fields {
