@@ -69,6 +69,9 @@ func URI(path string, options url.Values) string {
 	return uri.String()
 }
 
+// existing names a file that is to be written, but not made.
+func existing(path string) string { return URI(path, url.Values{"mode": {"rw"}}) }
+
 // Create makes an empty store at a path that is free. An empty path keeps it in memory.
 func Create(path string) (*Store, error) {
 	uri := URI(rand.Text(), url.Values{"vfs": {"memdb"}})
@@ -87,13 +90,18 @@ func Create(path string) (*Store, error) {
 	if err := s.prepareToWrite(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.wal.path = path
 	return s, nil
 }
 
 // Open opens a store of any format up to ours. One that is not for writing sees one state of the ledger throughout.
 func Open(path string, write bool) (*Store, error) {
 	if write {
-		return connect(URI(path, url.Values{"mode": {"rw"}}), true, "")
+		s, err := connect(existing(path), true, "")
+		if err == nil {
+			s.wal.path = path
+		}
+		return s, err
 	}
 	// A reader seldom comes back to a page, and filling SQLite's usual cache takes a hook longer than reading.
 	s, err := connect(URI(path, url.Values{"mode": {"ro"}}), false, "PRAGMA cache_size = 24; BEGIN")
@@ -135,11 +143,10 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 }
 
 // prepareToWrite also has deleted rows overwritten, so that a repair does not find what was replaced.
-// A short WAL is emptied while a scan goes on, and not all at its end.
 // Each statement's own journal stays in memory: as a file it would cost more than the row.
 func (s *Store) prepareToWrite() error {
 	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; " +
-		"PRAGMA wal_autocheckpoint = 100; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY")
+		keepWALShort + "; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY")
 }
 
 // Close drops what was not committed.
@@ -147,6 +154,7 @@ func (s *Store) Close() error {
 	if s == nil {
 		return nil
 	}
+	s.wal.moving.Wait()
 	for _, statement := range s.statements {
 		_ = statement.Close() // Closing the connection reports what matters.
 	}

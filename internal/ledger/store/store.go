@@ -52,6 +52,7 @@ type Store struct {
 	begun       bool
 	waiting     [tables]map[int64]Row
 	waitingSize int
+	wal         wal
 }
 
 // Conn is for reading an older format.
@@ -223,7 +224,7 @@ func (s *Store) exec(text string) error {
 }
 
 // spillAt is how many bytes of changes wait in memory within a long transaction.
-const spillAt = 1 << 20
+const spillAt = 512 << 10
 
 // IsFull reports whether so many changes wait that it is time to Spill.
 func (s *Store) IsFull() bool { return s.writes && s.waitingSize >= spillAt }
@@ -242,6 +243,8 @@ func (s *Store) Spill() error {
 		return nil
 	}
 	if !s.begun {
+		s.wal.moving.Wait()
+		s.wal.added = 0
 		if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 			return err
 		}
@@ -256,6 +259,7 @@ func (s *Store) Spill() error {
 		}
 		s.waiting[t] = nil
 	}
+	s.wal.added += s.waitingSize
 	s.waitingSize = 0
 	return nil
 }
@@ -292,6 +296,9 @@ func (s *Store) Commit() error {
 		return err
 	}
 	s.begun = false
+	if s.wal.added >= spillAt && s.wal.path != "" {
+		return s.commitLarge()
+	}
 	return s.exec("COMMIT")
 }
 

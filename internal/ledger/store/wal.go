@@ -1,0 +1,36 @@
+package store
+
+import (
+	"errors"
+	"sync"
+)
+
+// keepWALShort has a commit move the WAL into the ledger's file once that has 100 pages.
+const keepWALShort = "PRAGMA wal_autocheckpoint = 100"
+
+// wal describes SQLite's log of commits.
+type wal struct {
+	// path is the ledger's, if the store writes to a file.
+	path string
+	// added is the size of the rows of the last transaction.
+	added int
+	// moving is waited for before the next transaction, which can then start the WAL over.
+	moving sync.WaitGroup
+}
+
+// commitLarge leaves it to another connection to move the WAL, so that reading can go on meanwhile.
+func (s *Store) commitLarge() error {
+	err := s.exec("PRAGMA wal_autocheckpoint = 0; COMMIT")
+	if err == nil {
+		s.wal.moving.Go(func() { moveWAL(s.wal.path) })
+	}
+	return errors.Join(err, s.exec(keepWALShort))
+}
+
+// moveWAL ignores a failure, as SQLite's own move does: the commits are whole in the WAL, and a later move takes them.
+func moveWAL(path string) {
+	mover, err := connect(existing(path), false, "PRAGMA wal_checkpoint(PASSIVE)")
+	if err == nil {
+		_ = mover.Close()
+	}
+}
