@@ -84,17 +84,25 @@ func (h *head) readAsWritten(record []byte) (ok bool) {
 			rest = rest[1:]
 		}
 	}
-	h.kind, rest, ok = word(rest, `,"type":"`)
+	kind, ok := cut(rest, `,"type":"`)
 	if !ok {
 		return false
 	}
-	if h.hasSubkind() {
-		h.subkind, rest, ok = word(rest, `,"payload":{"type":"`)
-		h.found = position{at: len(record) - len(rest), inPayload: true}
+	const typed = `","payload":{"type":"`
+	var length int
+	if _, ok = cut(kind, "response_item"+typed); ok {
+		length = len("response_item")
+	} else if _, ok = cut(kind, "event_msg"+typed); ok {
+		length = len("event_msg")
 	} else {
-		rest, ok = cut(rest, `,"payload":{`)
+		h.kind, rest, ok = word(kind)
+		rest, hasPayload := cut(rest, `,"payload":{`)
 		h.found = position{at: len(record) - len(rest) - len("{")}
+		return ok && hasPayload && !h.hasSubkind()
 	}
+	h.kind = kind[:length]
+	h.subkind, rest, ok = word(kind[length+len(typed):])
+	h.found = position{at: len(record) - len(rest), inPayload: true}
 	return ok
 }
 
@@ -105,12 +113,8 @@ func cut(b []byte, prefix string) ([]byte, bool) {
 	return b[len(prefix):], true
 }
 
-// word returns the text between a prefix and the next quote, if it has no escapes.
-func word(b []byte, prefix string) (text, rest []byte, ok bool) {
-	b, ok = cut(b, prefix)
-	if !ok {
-		return nil, nil, false
-	}
+// word returns the text before the next quote, if it has no escapes.
+func word(b []byte) (text, rest []byte, ok bool) {
 	end := jsonscan.PlainEnd(b, 0)
 	if end < 0 || b[end] != '"' {
 		return nil, nil, false

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
-	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -201,48 +200,6 @@ const (
 	hasFlags
 	numbersShift = iota
 )
-
-// write stores the fields that differ from the last record's, and makes them the last.
-func (f *fields) write(w *Writer, last *fields) {
-	numbers := differing(f.numbers, last.numbers)
-	texts := differing(f.texts, last.texts)
-	flagsDiffer := differing(f.flags, last.flags) != 0
-	w.Uint(numbers<<numbersShift | bit(texts != 0)*hasTexts | bit(flagsDiffer)*hasFlags)
-	for ; numbers != 0; numbers &= numbers - 1 {
-		i := bits.TrailingZeros64(numbers)
-		w.Int(*f.numbers[i] - *last.numbers[i])
-		*last.numbers[i] = *f.numbers[i]
-	}
-	if flagsDiffer {
-		var flags uint64
-		for i, flag := range f.flags {
-			flags |= bit(*flag) << i
-			*last.flags[i] = *flag
-		}
-		w.Uint(flags)
-	}
-	if texts != 0 {
-		w.Uint(texts)
-	}
-	for ; texts != 0; texts &= texts - 1 {
-		i := bits.TrailingZeros64(texts)
-		text := *f.texts[i]
-		if f.texts[i] != f.long {
-			text = label.Clean(text)
-		}
-		w.Text(text)
-		*last.texts[i] = *f.texts[i]
-	}
-}
-
-// differing has a bit for each place at which two lists point to other values.
-func differing[T comparable](list, last []*T) (places uint64) {
-	last = last[:len(list)]
-	for i := len(list) - 1; i >= 0; i-- {
-		places = places<<1 | bit(*list[i] != *last[i])
-	}
-	return places
-}
 
 // read changes the fields that a record has.
 func (f *fields) read(r *Reader) {

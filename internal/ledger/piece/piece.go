@@ -49,7 +49,10 @@ type Piece struct {
 // New seals some records.
 func New(t Type, h Header, records []byte) *Piece {
 	w := Writer{Data: make([]byte, 0, 96)}
-	h.fields().write(&w, new(Header).fields())
+	var c changes
+	stored := new(Header).fields()
+	c.ofFields(h.fields(), stored)
+	c.write(&w, stored)
 	row := Seal(t, w.Data, records)
 	start := headSize + len(w.Data)
 	return &Piece{Type: t, Header: h, Row: row, Records: row[start : start+len(records)]}

@@ -12,6 +12,7 @@ import (
 type Encoder struct {
 	out        Writer
 	next, last *table
+	changes    changes
 	// session is that of the last record.
 	session *usage.Session
 }
@@ -32,53 +33,38 @@ func (enc *Encoder) Reset() {
 // Fact adds an event under a key.
 func (enc *Encoder) Fact(e *usage.Event, key uint64) {
 	if enc.isNew(e.Session) {
-		enc.writeFact(usage.KindSession, 0)
+		enc.writeSession()
 	}
-	if e.Kind == usage.KindSession {
-		return
+	switch e.Kind {
+	case usage.KindSession:
+	case usage.KindRequest:
+		enc.changes.ofRequest(e, new(e.Request.Tokens.Clamp()), &enc.last.values)
+		enc.writeChanges(e.Kind, key)
+	default:
+		enc.writeFact(e, key)
 	}
-	copyKind(&enc.next.Event, e)
-	if e.Kind == usage.KindRequest {
-		enc.next.Request.Tokens = e.Request.Tokens.Clamp()
-	}
-	enc.next.storeFact()
-	enc.writeFact(e.Kind, key)
 }
 
 // Entry adds an entry.
 func (enc *Encoder) Entry(e *count.Entry) {
-	next := enc.next
-	if e.Kind == usage.KindRequest {
+	next, last, c := enc.next, enc.last, &enc.changes
+	if enc.isNew(e.Session) || e.HomeID != last.HomeID || e.Home != last.Home || e.LabelSet != last.LabelSet {
+		enc.writeSession()
+		next.Home, next.HomeID, next.LabelSet = e.Home, e.HomeID, e.LabelSet
+		c.ofFields(&next.entry[usage.KindSession], &last.entry[usage.KindSession])
+		c.write(&enc.out, &last.entry[usage.KindSession])
+	}
+	enc.writeFact(&e.Event, e.Key)
+	if e.Kind != usage.KindRequest {
+		c.number(0, e.Sequence, &last.Sequence)
+		c.number(1, e.Capped, &last.Capped)
+	} else if !c.ofUsualEntry(e, &last.values) {
 		next.Entry = *e
-	} else {
-		copyKind(&next.Event, &e.Event)
-		next.Home, next.HomeID = e.Home, e.HomeID
-		next.Sequence, next.LabelSet, next.Capped = e.Sequence, e.LabelSet, e.Capped
-	}
-	if enc.isNew(e.Session) || e.HomeID != enc.last.HomeID || e.Home != enc.last.Home || e.LabelSet != enc.last.LabelSet {
-		enc.writeEntry(usage.KindSession, 0)
-	}
-	next.storeFact()
-	if e.Kind == usage.KindRequest {
+		next.storeFact()
 		next.storeEntry()
+		c.ofFields(&next.entry[e.Kind], &last.entry[e.Kind])
 	}
-	enc.writeEntry(e.Kind, e.Key)
-}
-
-// copyKind copies the fields that an event's kind uses, which are a small part of it.
-func copyKind(to, from *usage.Event) {
-	to.Kind, to.Scope = from.Kind, from.Scope
-	to.Time, to.TurnID = from.Time, from.TurnID
-	switch from.Kind {
-	case usage.KindRequest:
-		to.Request = from.Request
-	case usage.KindToolCall:
-		to.ToolCall = from.ToolCall
-	case usage.KindRateLimit:
-		to.RateLimit = from.RateLimit
-	default:
-		*to = *from
-	}
+	c.write(&enc.out, &last.entry[e.Kind])
 }
 
 func (enc *Encoder) isNew(s *usage.Session) bool {
@@ -91,17 +77,33 @@ func (enc *Encoder) isNew(s *usage.Session) bool {
 	return !same
 }
 
-func (enc *Encoder) writeFact(kind usage.Kind, key uint64) {
+func (enc *Encoder) writeSession() {
+	enc.changes.ofFields(&enc.next.fact[usage.KindSession], &enc.last.fact[usage.KindSession])
+	enc.writeChanges(usage.KindSession, 0)
+}
+
+func (enc *Encoder) writeFact(e *usage.Event, key uint64) {
+	switch e.Kind {
+	case usage.KindRequest:
+		enc.changes.ofRequest(e, &e.Request.Tokens, &enc.last.values)
+	case usage.KindToolCall:
+		enc.changes.ofToolCall(e, &enc.last.values)
+	case usage.KindRateLimit:
+		enc.changes.ofRateLimit(e, &enc.last.values)
+	default:
+		enc.next.Event = *e
+		enc.next.storeFact()
+		enc.changes.ofFields(&enc.next.fact[e.Kind], &enc.last.fact[e.Kind])
+	}
+	enc.writeChanges(e.Kind, key)
+}
+
+func (enc *Encoder) writeChanges(kind usage.Kind, key uint64) {
 	enc.out.Uint(uint64(kind)<<1 | bit(key != 0))
 	if key != 0 {
 		enc.out.Key(key)
 	}
-	enc.next.fact[kind].write(&enc.out, &enc.last.fact[kind])
-}
-
-func (enc *Encoder) writeEntry(kind usage.Kind, key uint64) {
-	enc.writeFact(kind, key)
-	enc.next.entry[kind].write(&enc.out, &enc.last.entry[kind])
+	enc.changes.write(&enc.out, &enc.last.fact[kind])
 }
 
 // Decoder reads records. It is for one piece at a time.
