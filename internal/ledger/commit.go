@@ -43,7 +43,7 @@ func (l *Ledger) BeginReading() {
 	l.queue.wasEmpty = l.state.LastPiece == 0
 }
 
-// enqueue writes a full queue. Other readers go on meanwhile, and fill the next.
+// enqueue has a full queue written while the readers go on, and fill the next. A failure shows at that one, or at Flush.
 func (l *Ledger) enqueue(u *update) error {
 	q := &l.queue
 	u.record.changed = q.sequence
@@ -58,30 +58,45 @@ func (l *Ledger) enqueue(u *update) error {
 		q.mu.Unlock()
 		return nil
 	}
-	return l.applyAndUnlock(true)
+	updates := l.takeQueue()
+	if l.lost != nil {
+		defer l.mu.Unlock()
+		return l.lost
+	}
+	go func() {
+		defer l.mu.Unlock()
+		l.apply(updates)
+		l.lost = l.commit()
+	}()
+	return nil
 }
 
 // Flush takes in what the LogWriters have committed, once all have ended. The next Settle or Publish stores it.
 func (l *Ledger) Flush() error {
 	l.queue.mu.Lock()
-	err := l.applyAndUnlock(false)
+	updates := l.takeQueue()
+	err := l.lost
+	if err == nil {
+		l.apply(updates)
+	}
 	l.lost = nil
+	l.mu.Unlock()
 	if err == nil {
 		err = l.noticeMoves()
 	}
 	return l.describe(err)
 }
 
-func (l *Ledger) applyAndUnlock(commit bool) error {
-	// Taking the store before leaving the queue keeps the transactions in order.
+// takeQueue trades the queue's lock for the store's. Taking that first keeps the transactions in order.
+func (l *Ledger) takeQueue() []*update {
 	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.queue.mu.Unlock()
 	updates := l.queue.updates
 	l.queue.updates, l.queue.size = nil, 0
-	l.queue.mu.Unlock()
-	if l.lost != nil {
-		return l.lost
-	}
+	return updates
+}
+
+func (l *Ledger) apply(updates []*update) {
 	for _, u := range updates {
 		l.putLog(u.log, logKey(u.record.home, u.record.name), u.row)
 		u.log.Stamp = u.record.stamp
@@ -91,10 +106,6 @@ func (l *Ledger) applyAndUnlock(commit bool) error {
 		}
 		l.countSkips(u.record.home, u.skips)
 	}
-	if commit {
-		l.lost = l.commit()
-	}
-	return l.lost
 }
 
 func (l *Ledger) countSkips(home int64, skips map[string]int64) {

@@ -48,8 +48,7 @@ func (f *Follower) read(ctx context.Context, jobs []job) (moved bool, err error)
 	var readers, progress sync.WaitGroup
 	done := make(chan struct{})
 	progress.Go(func() { r.showProgress(done) })
-	// One more than the cores, since one at a time waits for the ledger's disk.
-	for range min(len(jobs), runtime.GOMAXPROCS(0)+1, maxReaders) {
+	for range min(len(jobs), runtime.GOMAXPROCS(0), maxReaders) {
 		readers.Go(func() {
 			if err := r.work(ctx); err != nil {
 				stop(err)
