@@ -46,7 +46,8 @@ func (r *readings) offer(fact *usage.Event, home int64) {
 		if l.Limit == offered.Limit && l.HasCredits == offered.HasCredits && l.Unlimited == offered.Unlimited && (l.Plan == "") == (offered.Plan == "") &&
 			count.HasWindows(l) == count.HasWindows(offered) && e.Session.Agent == fact.Session.Agent {
 			if count.IsNewer(fact.Time, e.Time, r.now) {
-				e.Event = *fact
+				e.Time, e.Session = fact.Time, fact.Session
+				e.RateLimit = *offered
 			}
 			return
 		}

@@ -77,7 +77,7 @@ func (s *shelf) take(d *piece.Decoder, p *piece.Piece, replaced int64) error {
 func (w *LogWriter) emptyKeys() *count.KeySet {
 	keys := w.spareKeys
 	w.spareKeys = nil
-	if keys == nil || keys.Len() > 2048 {
+	if keys == nil || keys.Len() > 400 {
 		return count.NewKeySet()
 	}
 	keys.Clear()

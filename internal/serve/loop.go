@@ -27,6 +27,8 @@ type loop struct {
 	scanned bool
 	// checked says that the whole ledger has been looked at for damage.
 	checked bool
+	// exiting says that the process ends after one scan.
+	exiting bool
 	// spentFrom is the first day that the gauges have.
 	spentFrom query.Day
 	// windowsStale says that facts have changed since the quota windows were read, and windowsDue when they may be read again.
@@ -166,6 +168,9 @@ func (srv *Server) withLedger(ctx context.Context, work func(context.Context) er
 	}
 	if l.Commits() != commits {
 		nudge(srv.unsynced)
+	}
+	if srv.loop.exiting && l.IsNew() {
+		return nil
 	}
 	if err := l.Checkpoint(srv.state.Totals); err != nil {
 		srv.logger.Warn("Cannot save the counters' checkpoint; the next start will take longer", "err", err)

@@ -103,6 +103,7 @@ const quickCheck = 16 << 20
 // ScanOnce is Scan and the upkeep, for a process that does not Run.
 func (srv *Server) ScanOnce(ctx context.Context) error {
 	l := srv.ledger
+	srv.loop.exiting = true
 	info, missing := os.Stat(l.Path())
 	srv.suspect.Store(!l.Sound() && (l.BackupDue() || missing == nil && info.Size() < quickCheck))
 	if err := srv.Scan(ctx); err != nil {

@@ -86,7 +86,7 @@ func (p *Parser) readLikeLast(read *limits) bool {
 		if !s.SkipSame(cache.text[at:w.start]) {
 			return false
 		}
-		read.Windows[w.index] = p.window(p.Latest)
+		p.readWindow(&read.Windows[w.index])
 		at = w.end
 	}
 	return s.SkipSame(cache.text[at:])
@@ -95,7 +95,7 @@ func (p *Parser) readLikeLast(read *limits) bool {
 // noteWindow reads a window of the limits that start at an offset, and notes its place.
 func (p *Parser) noteWindow(limit *limits, index, offset int) {
 	start := p.scan.Offset() - offset
-	limit.Windows[index] = p.window(p.Latest)
+	p.readWindow(&limit.Windows[index])
 	p.limits.windows = append(p.limits.windows, windowText{index, start, p.scan.Offset() - offset})
 }
 
@@ -134,14 +134,26 @@ func (p *Parser) readLimits(limit *limits) {
 // windowAsWritten is how Codex writes a window with a whole percentage.
 var windowAsWritten = [...]jsonscan.CountField{{Prefix: `{"used_percent":`}, {Prefix: `.0,"window_minutes":`}, {Prefix: `,"resets_at":`}}
 
-func (p *Parser) window(now time.Time) usage.Window {
-	s := &p.scan
-	var w usage.Window
-	var known bool
+func (p *Parser) readWindow(w *usage.Window) {
 	var n [len(windowAsWritten)]int64
-	if s.CountsAsWritten(windowAsWritten[:], n[:]) {
-		return checked(usage.Window{UsedPercent: float64(n[0]), Length: decode.Duration(float64(n[1]), time.Minute), ResetsAt: time.Unix(n[2], 0)})
+	if p.scan.CountsAsWritten(windowAsWritten[:], n[:]) {
+		w.UsedPercent = float64(n[0])
+		w.Length = decode.Duration(float64(n[1]), time.Minute)
+		w.ResetsAt = time.Unix(n[2], 0).UTC()
+	} else {
+		*w = p.window()
 	}
+	if !decode.Plausible(w.ResetsAt) {
+		w.ResetsAt = time.Time{}
+	}
+	if w.UsedPercent < 0 || w.Length == 0 {
+		*w = usage.Window{}
+	}
+}
+
+func (p *Parser) window() (w usage.Window) {
+	s := &p.scan
+	var known bool
 	for key := range s.IfObject {
 		switch string(key) {
 		case "used_percent":
@@ -149,26 +161,15 @@ func (p *Parser) window(now time.Time) usage.Window {
 		case "window_minutes":
 			w.Length = decode.ScanDuration(s, time.Minute)
 		case "resets_at":
-			w.ResetsAt = time.Unix(optionalCount(s), 0)
+			w.ResetsAt = time.Unix(optionalCount(s), 0).UTC()
 		case "resets_in_seconds":
 			if wait := decode.ScanDuration(s, time.Second); wait > 0 {
-				w.ResetsAt = now.Add(wait).Truncate(time.Second)
+				w.ResetsAt = p.Latest.Add(wait).Truncate(time.Second).UTC()
 			}
 		}
 	}
 	if !known {
 		return usage.Window{}
-	}
-	return checked(w)
-}
-
-func checked(w usage.Window) usage.Window {
-	if w.UsedPercent < 0 || w.Length == 0 {
-		return usage.Window{}
-	}
-	w.ResetsAt = w.ResetsAt.UTC()
-	if !decode.Plausible(w.ResetsAt) {
-		w.ResetsAt = time.Time{}
 	}
 	return w
 }

@@ -24,6 +24,8 @@ const (
 	cappedLabels
 )
 
+const sessionLabels = 1<<capProject | 1<<capOriginator | 1<<capVersion
+
 // Caps bounds the values of each open-ended label of the metrics. Its fields are exported for a checkpoint.
 type Caps struct {
 	Labels [cappedLabels]LabelCap
@@ -74,6 +76,11 @@ func eachValue(e *Entry, s *usage.Session, visit func(label int, value *string))
 	visit(capProject, &s.Project)
 	visit(capOriginator, &s.Originator)
 	visit(capVersion, &s.Version)
+	eachOwnValue(e, visit)
+}
+
+// eachOwnValue leaves out the labels of the session.
+func eachOwnValue(e *Entry, visit func(label int, value *string)) {
 	switch e.Kind {
 	case usage.KindRequest:
 		visit(capModel, &e.Request.Model)
@@ -120,10 +127,14 @@ func (c *Caps) Learn(e *Entry) {
 type LastDecisions struct {
 	values [cappedLabels]string
 	capped int64
+	// session is the last that was noted, whose values need no comparing.
+	session *usage.Session
 }
 
 // Note takes an entry that Caps has decided.
 func (d *LastDecisions) Note(e *Entry) {
+	d.session = e.Session
+	d.capped &^= sessionLabels
 	eachValue(e, e.Session, func(label int, value *string) {
 		if *value != "" {
 			d.values[label] = *value
@@ -134,9 +145,9 @@ func (d *LastDecisions) Note(e *Entry) {
 
 // Repeat sets an entry's Capped, and reports whether it could.
 func (d *LastDecisions) Repeat(e *Entry) bool {
-	known := true
-	e.Capped = 0
-	eachValue(e, e.Session, func(label int, value *string) {
+	known := e.Session == d.session
+	e.Capped = d.capped & sessionLabels
+	eachOwnValue(e, func(label int, value *string) {
 		if *value != "" {
 			known = known && *value == d.values[label]
 			e.Capped |= d.capped & (1 << label)
