@@ -45,7 +45,7 @@ func (p *Parser) call() error {
 			case id != nil && p.isClosed():
 				return p.remember(id, name, namespace, nil)
 			default:
-				s.SkipTextBefore(`","call_id":`)
+				s.SkipTextBefore(`","call_id":`, shortTail)
 			}
 		}
 	}

@@ -19,6 +19,12 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
+// shortTail and longTail bound the bytes that Codex writes after a long text: in a call or an item, and in a session_meta.
+const (
+	shortTail = 256
+	longTail  = 1024
+)
+
 // ParentTotals returns the running totals in the rollouts of another thread
 // (see RunningTotal), or none if they are gone. It is asked only about forks
 // whose turns have no ids.

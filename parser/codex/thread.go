@@ -94,6 +94,11 @@ func (p *Parser) sessionMeta() error {
 			label.Set(&session.Version, s.Text())
 		case "cwd":
 			dir = s.Text()
+		case "base_instructions":
+			// With its keys in another order than Codex's, a record could have more before history_mode.
+			if dir != nil {
+				p.skipInstructions()
+			}
 		case "git":
 			remote, session.Branch = p.git()
 		case "source":
@@ -132,6 +137,16 @@ func (p *Parser) sessionMeta() error {
 	p.beginFork(firstOf(forkedFrom, spawnedBy), base.present, paginated)
 	p.emit(p.next(usage.KindSession, usage.InLog, 0))
 	return nil
+}
+
+// skipInstructions passes over what is nearly all of a session_meta.
+func (p *Parser) skipInstructions() {
+	s := &p.scan
+	for key := range s.IfObject {
+		if string(key) == "text" && !s.SkipTextBefore(`","provenance":`, longTail) {
+			s.SkipTextBefore(`"},"history_mode":`, longTail)
+		}
+	}
 }
 
 func (p *Parser) git() (remote []byte, branch string) {

@@ -133,7 +133,7 @@ func (p *Parser) readItem(it *item) (isTool bool) {
 		case "aggregated_output":
 			// A command's output is a seventh of a log's bytes, and slow to pass.
 			if it.status != nil {
-				s.SkipTextBefore(`","exit_code":`)
+				s.SkipTextBefore(`","exit_code":`, shortTail)
 			}
 		case "duration":
 			it.duration = p.secsAndNanos()

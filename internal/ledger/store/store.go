@@ -296,7 +296,7 @@ func (s *Store) Commit() error {
 		return err
 	}
 	s.begun = false
-	if s.wal.added >= spillAt && s.wal.path != "" {
+	if s.wal.added >= largeCommit && s.wal.path != "" {
 		return s.commitLarge()
 	}
 	return s.exec("COMMIT")

@@ -8,6 +8,9 @@ import (
 // keepWALShort has a commit move the WAL into the ledger's file once that has 100 pages.
 const keepWALShort = "PRAGMA wal_autocheckpoint = 100"
 
+// largeCommit is the size in bytes from which moving a commit is worth another connection.
+const largeCommit = 2 << 20
+
 // wal describes SQLite's log of commits.
 type wal struct {
 	// path is the ledger's, if the store writes to a file.

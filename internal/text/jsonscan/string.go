@@ -83,20 +83,20 @@ func (s *Scanner) text() []byte {
 	return s.escapedText()
 }
 
-// SkipTextBefore passes over a long string without reading it, if its closing
-// quote and the next key, as in `","key":`, are near the end of the text. That
-// key must occur only there. Otherwise it does nothing.
-func (s *Scanner) SkipTextBefore(closing string) {
-	const near = 256
-	// Within a string, the quote after the comma would be escaped.
-	if tail := len(s.data) - near; s.Peek() == '"' && tail > s.pos {
+// SkipTextBefore passes over a long string without reading it, if its closing quote
+// and the next key, as in `","key":`, are within some bytes of the end of the text. That
+// key must occur only there. Otherwise it does nothing. It reports which.
+func (s *Scanner) SkipTextBefore(closing string, within int) bool {
+	// Within a string, the quote before the key would be escaped.
+	if tail := len(s.data) - within; s.Peek() == '"' && tail > s.pos {
 		for i := len(s.data) - len(closing); i >= tail; i-- {
-			if s.data[i+1] == ',' && string(s.data[i:i+len(closing)]) == closing {
+			if s.data[i+1] == closing[1] && string(s.data[i:i+len(closing)]) == closing {
 				s.pos = i + 1
-				return
+				return true
 			}
 		}
 	}
+	return false
 }
 
 func (s *Scanner) escapedText() []byte {
