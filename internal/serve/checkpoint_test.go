@@ -34,15 +34,19 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 		l, err := ledger.Open(t.Context(), c.StateDir, ledger.Serve, ledger.NewView(&c, pricing.Default(), time.Now), logger)
 		must(err)
 		srv := NewServer(l, Settings{Config: &c, Prices: pricing.Default()}, config.Env{}, logger, time.Now)
-		must(srv.Scan(t.Context()))
+		must(srv.ScanOnce(t.Context()))
 		if got := requestsShown(srv); got != requests {
 			t.Errorf("with %s checkpoint: %v requests", name, got)
 		}
 		must(l.Close())
 	}
 
-	start("no")
 	path := filepath.Join(c.StateDir, "counters.cache")
+	start("no ledger and no")
+	if _, err := os.Stat(path); err == nil {
+		t.Error("a run that made the ledger, and then ended, has written a checkpoint")
+	}
+	start("no")
 	sound, err := os.ReadFile(path)
 	must(err)
 	flipped := slices.Clone(sound)

@@ -19,7 +19,7 @@ import (
 func BenchmarkFirstScan(b *testing.B) {
 	c, logger := config.Default(), slog.New(slog.DiscardHandler)
 	c.Homes = []config.Home{{Agent: "codex", Path: b.TempDir()}}
-	truth, err := synth.Write(c.Homes[0].Path, synth.Options{Seed: 1, Bytes: 256 << 20})
+	truth, err := synth.Write(c.Homes[0].Path, synth.Options{Seed: 1, Bytes: 1 << 30})
 	if err != nil {
 		b.Fatal(err)
 	}

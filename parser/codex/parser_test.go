@@ -255,3 +255,42 @@ func FuzzParser(f *testing.F) {
 		codex.New("log.jsonl", nil).NeedsAll(text)
 	})
 }
+
+func TestLimitsThatDifferFromTheLastInOnePlace(t *testing.T) {
+	const first = `{"limit_id":"codex","primary":{"used_percent":1.0,"window_minutes":300,"resets_at":1790000000},` +
+		`"secondary":{"used_percent":2.0,"window_minutes":10080,"resets_at":1790500000},"credits":{"balance":"7"},"plan_type":"pro"}`
+	count := func(limits string) string {
+		return event(`{"type":"token_count","info":null,"rate_limits":` + limits + `}`)
+	}
+	for was, now := range map[string]string{
+		`:1.0`: `:41.5`, `:2.0`: `:null`, `"codex"`: `"other"`, `"7"`: `"6"`, `"pro"`: `"plus"`, `"secondary"`: `"tertiary"`,
+		`"resets_at":1790000000`: `"resets_in_seconds":60`, `{"used_percent":1.0,"window_minutes":300,"resets_at":1790000000}`: `null`,
+		`"pro"}`: `"pro","limit_name":"n"}`,
+	} {
+		second := strings.Replace(first, was, now, 1)
+		alone, _ := parseText(t, usage.KindRateLimit, count(second))
+		after, errs := parseText(t, usage.KindRateLimit, count(first), count(second))
+		if len(errs) > 0 || len(after) != 2 || after[1].RateLimit != alone[0].RateLimit || after[1].RateLimit == after[0].RateLimit {
+			t.Errorf("%s for %s: %+v, %v", now, was, after, errs)
+		}
+	}
+}
+
+func TestLongInstructionsHideNothingOfASession(t *testing.T) {
+	text := `"base_instructions":{"text":"` + strings.Repeat(`say \",\"provenance\": or \"},\"history_mode\": `, 100) + `\\"`
+	const place, git = `"id":"s","cwd":"/w/shop"`, `"git":{"branch":"b"}`
+	for name, fields := range map[string]string{
+		"0.177":       place + `,` + text + `,"provenance":{"type":"model"}},"history_mode":"paginated",` + git,
+		"0.144":       place + `,` + text + `},"history_mode":"legacy",` + git,
+		"0.100":       place + `,` + text + `},` + git,
+		"sorted keys": text + `},"cwd":"/w/shop",` + git + `,"history_mode":"legacy","id":"s"`,
+	} {
+		found, errs := parseText(t, usage.KindSession, `{"timestamp":"2026-03-01T00:00:00.000Z","type":"session_meta","payload":{`+fields+`}}`)
+		if len(errs) > 0 || len(found) != 1 {
+			t.Fatalf("%s: %d sessions, %v", name, len(found), errs)
+		}
+		if s := found[0].Session; s.ID != "s" || s.Project != "shop" || s.Branch != "b" {
+			t.Errorf("%s: %+v", name, s)
+		}
+	}
+}

@@ -78,8 +78,8 @@ func (c *changes) write(w *Writer, last *fields) {
 	c.numbers, c.texts, c.flags = 0, 0, false
 }
 
-// The rest is ofFields written out for the kinds that nearly all records are of, which halves
-// the time that encoding takes. A test holds that the two agree.
+// The rest is ofFields written out for the kinds that nearly all records are of, which saves
+// a third of the time that encoding takes. A test holds that the two agree.
 
 func (c *changes) ofRequest(e *usage.Event, tokens *usage.Tokens, last *values) {
 	now, was := &e.Request, &last.Request

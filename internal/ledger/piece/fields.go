@@ -16,6 +16,7 @@ const kinds = 16
 // fields points to the stored fields of one kind of record. A field's tag is its
 // place in its list. So a new field goes at the end of a list, and needs no new
 // format: an older reader passes over it, and a newer one finds it zero in old pieces.
+// The usual kinds need it in changes.go too.
 type fields struct {
 	numbers []*int64
 	texts   []*string

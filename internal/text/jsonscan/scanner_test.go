@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -152,4 +153,23 @@ func FuzzTimesAgreesWithParseTime(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCountsOfEveryLengthBeforeEveryByte(t *testing.T) {
+	const digits = "98706543210123"
+	for length := range len(digits) + 1 {
+		want, _ := strconv.ParseInt(digits[:length], 10, 64)
+		wantLength := length
+		if length > 13 {
+			want, wantLength = 0, 0
+		}
+		for c := range 256 {
+			for _, more := range []string{"", "12345678"} {
+				text := append(append([]byte(digits[:length]), byte(c)), more...)
+				if got, gotLength := leadingCount(text); (c < '0' || c > '9') && (got != want || gotLength != wantLength) {
+					t.Fatalf("%q starts with %d, of %d digits", text, got, gotLength)
+				}
+			}
+		}
+	}
 }
