@@ -24,14 +24,14 @@ func (x Explanation) WriteJSON(w io.Writer) error {
 	}
 	totals := withModels(sumFields(&x.Totals), &query.Row{Sum: x.Totals, Models: x.Models})
 	o = append(o,
-		field{"totals", string(encode(totals)), true},
+		field{"totals", string(totals.appendTo(nil)), true},
 		listOf("findings", x.Findings, findingObject),
 		listOf("turns", x.Turns, x.turnObject),
 		listOf("subagents", x.Subagents, subagentObject),
 		listOf("sessions", x.Sessions, treeObject),
 		listOf("context", x.Context, x.contextObject),
 		listOf("compactions", x.Compactions, func(t time.Time) object { return object{x.instant("time", t)} }))
-	_, err := fmt.Fprintf(w, "%s\n", encode(o))
+	_, err := fmt.Fprintf(w, "%s\n", o.appendTo(nil))
 	return err
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,24 +13,38 @@ import (
 // object is a JSON object whose names, which --by chooses, keep their order.
 type object []field
 
-func (o object) MarshalJSON() ([]byte, error) {
-	members := make([][]byte, len(o))
+// appendTo writes the object itself: encoding/json would check it again for each object that holds it.
+func (o object) appendTo(text []byte) []byte {
+	text = append(text, '{')
 	for i, f := range o {
-		value := []byte(cmp.Or(f.text, "null"))
-		if !f.literal {
-			value = encode(f.text)
+		if i > 0 {
+			text = append(text, ',')
 		}
-		members[i] = fmt.Appendf(nil, "%s:%s", encode(f.name), value)
+		text = append(append(text, quote(f.name)...), ':')
+		if f.literal {
+			text = append(text, cmp.Or(f.text, "null")...)
+		} else {
+			text = append(text, quote(f.text)...)
+		}
 	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
+	return append(text, '}')
 }
 
-func encode[T string | object | []object](value T) []byte {
-	text, _ := json.Marshal(value) // Strings and our own literals cannot fail.
-	return text
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string cannot fail.
+	return quoted
 }
 
-func list(name string, objects []object) field { return field{name, string(encode(objects)), true} }
+func list(name string, objects []object) field {
+	text := []byte{'['}
+	for i, o := range objects {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = o.appendTo(text)
+	}
+	return field{name, string(append(text, ']')), true}
+}
 
 func withModels(fields []field, row *query.Row) object {
 	models := []object{}
@@ -64,9 +77,9 @@ func writeRows[T any](w io.Writer, style Style, rows []T, totals *query.Row, des
 	fmt.Fprint(out, `{"rows":[`)
 	separator := ""
 	for _, row := range rows {
-		fmt.Fprintf(out, "%s\n%s", separator, encode(object(style.labelled(describe(row)))))
+		fmt.Fprintf(out, "%s\n%s", separator, object(style.labelled(describe(row))).appendTo(nil))
 		separator = ","
 	}
-	fmt.Fprintf(out, "\n],\"totals\":%s}\n", encode(object(style.labelled(withModels(sumFields(&totals.Sum), totals)))))
+	fmt.Fprintf(out, "\n],\"totals\":%s}\n", object(style.labelled(withModels(sumFields(&totals.Sum), totals))).appendTo(nil))
 	return out.Flush()
 }
