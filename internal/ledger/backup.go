@@ -107,7 +107,7 @@ func (l *Ledger) BackUpTo(path string) error {
 func (l *Ledger) Writes() bool { return l.file != nil }
 
 // IsNew reports whether this process has made the ledger. It then holds only what the logs on disk do,
-// and a command that is about to exit leaves the first backup and checkpoint to the next. In a CI job there is none.
+// and a command that is about to exit leaves the first backup and checkpoint to the next. A CI job needs neither.
 func (l *Ledger) IsNew() bool { return l.isNew }
 
 // Sound reports whether this process has made or checked the whole ledger.

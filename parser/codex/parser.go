@@ -143,7 +143,13 @@ func (p *Parser) payload(yield func(key []byte) bool) {
 	s := &p.scan
 	if p.found.at > 0 {
 		s.Resume(p.record, p.found.at)
-		if p.found.inPayload && s.WalkOn(yield) || !p.found.inPayload && s.Walk(yield) {
+		var ended bool
+		if p.found.inPayload {
+			ended = s.WalkOn(yield)
+		} else {
+			ended = s.Walk(yield)
+		}
+		if ended {
 			s.Leave()
 		}
 		return

@@ -72,7 +72,7 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 	return r.CountWatched(all, include, emit, nil)
 }
 
-// CountWatched is Count, but that the rate limits go to a Watcher instead, unless that is nil.
+// CountWatched is Count. With a Watcher, the rate limits go to that and are not emitted.
 func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry), w Watcher) error {
 	pieces := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool {
 		logged, hasLogs := r.view.LoggedSince[p.Book]
