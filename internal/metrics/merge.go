@@ -7,7 +7,7 @@ import (
 )
 
 // AddInParts lets fill add entries on several goroutines, each through an add of its own.
-// They would otherwise spend a third of their time waiting for each other.
+// They would otherwise spend a quarter of their time waiting for each other.
 func (t *Totals) AddInParts(fill func(newAdd func() func(*count.Entry)) error) error {
 	var parts []*Totals
 	err := fill(func() func(*count.Entry) {

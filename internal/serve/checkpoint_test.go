@@ -30,11 +30,12 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 	}
 	must(os.Mkdir(filepath.Join(c.Homes[0].Path, "sessions"), 0o700))
 	must(os.WriteFile(filepath.Join(c.Homes[0].Path, "sessions", "s.jsonl"), text, 0o600))
+	scan := (*Server).ScanOnce
 	start := func(name string) {
 		l, err := ledger.Open(t.Context(), c.StateDir, ledger.Serve, ledger.NewView(&c, pricing.Default(), time.Now), logger)
 		must(err)
 		srv := NewServer(l, Settings{Config: &c, Prices: pricing.Default()}, config.Env{}, logger, time.Now)
-		must(srv.ScanOnce(t.Context()))
+		must(scan(srv, t.Context()))
 		if got := requestsShown(srv); got != requests {
 			t.Errorf("with %s checkpoint: %v requests", name, got)
 		}
@@ -47,6 +48,12 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 		t.Error("a run that made the ledger, and then ended, has written a checkpoint")
 	}
 	start("no")
+	must(os.Remove(path)) // The next run has written one.
+
+	// A server that goes on running writes one at its first scan.
+	must(os.RemoveAll(c.StateDir))
+	scan = (*Server).Scan
+	start("no ledger and no")
 	sound, err := os.ReadFile(path)
 	must(err)
 	flipped := slices.Clone(sound)

@@ -84,30 +84,32 @@ func (h *head) readAsWritten(record []byte) (ok bool) {
 			rest = rest[1:]
 		}
 	}
-	kind, ok := cut(rest, `,"type":"`)
+	rest, ok = cut(rest, `,"type":"`)
 	if !ok {
 		return false
 	}
 	const typed = `","payload":{"type":"`
-	var length int
-	if _, ok = cut(kind, "response_item"+typed); ok {
-		length = len("response_item")
-	} else if _, ok = cut(kind, "event_msg"+typed); ok {
-		length = len("event_msg")
-	} else {
-		h.kind, rest, ok = word(kind)
-		rest, hasPayload := cut(rest, `,"payload":{`)
-		h.found = position{at: len(record) - len(rest) - len("{")}
-		return ok && hasPayload && !h.hasSubkind()
+	switch {
+	case hasPrefix(rest, "response_item"+typed):
+		h.kind = rest[:len("response_item")]
+	case hasPrefix(rest, "event_msg"+typed):
+		h.kind = rest[:len("event_msg")]
+	default:
+		h.kind, rest, ok = word(rest)
+		h.found = position{at: len(record) - len(rest) + len(`,"payload":`)}
+		return ok && hasPrefix(rest, `,"payload":{`) && !h.hasSubkind()
 	}
-	h.kind = kind[:length]
-	h.subkind, rest, ok = word(kind[length+len(typed):])
+	h.subkind, rest, ok = word(rest[len(h.kind)+len(typed):])
 	h.found = position{at: len(record) - len(rest), inPayload: true}
 	return ok
 }
 
+func hasPrefix(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
+}
+
 func cut(b []byte, prefix string) ([]byte, bool) {
-	if len(b) < len(prefix) || string(b[:len(prefix)]) != prefix {
+	if !hasPrefix(b, prefix) {
 		return nil, false
 	}
 	return b[len(prefix):], true

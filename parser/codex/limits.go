@@ -139,10 +139,11 @@ func (p *Parser) readWindow(w *usage.Window) {
 	if p.scan.CountsAsWritten(windowAsWritten[:], n[:]) {
 		w.UsedPercent = float64(n[0])
 		w.Length = decode.Duration(float64(n[1]), time.Minute)
-		w.ResetsAt = time.Unix(n[2], 0).UTC()
+		w.ResetsAt = time.Unix(n[2], 0)
 	} else {
 		*w = p.window()
 	}
+	w.ResetsAt = w.ResetsAt.UTC()
 	if !decode.Plausible(w.ResetsAt) {
 		w.ResetsAt = time.Time{}
 	}
@@ -161,10 +162,10 @@ func (p *Parser) window() (w usage.Window) {
 		case "window_minutes":
 			w.Length = decode.ScanDuration(s, time.Minute)
 		case "resets_at":
-			w.ResetsAt = time.Unix(optionalCount(s), 0).UTC()
+			w.ResetsAt = time.Unix(optionalCount(s), 0)
 		case "resets_in_seconds":
 			if wait := decode.ScanDuration(s, time.Second); wait > 0 {
-				w.ResetsAt = p.Latest.Add(wait).Truncate(time.Second).UTC()
+				w.ResetsAt = p.Latest.Add(wait).Truncate(time.Second)
 			}
 		}
 	}

@@ -134,8 +134,8 @@ type LastDecisions struct {
 // Note takes an entry that Caps has decided.
 func (d *LastDecisions) Note(e *Entry) {
 	d.session = e.Session
-	d.capped &^= sessionLabels
-	eachValue(e, e.Session, func(label int, value *string) {
+	d.capped = d.capped&^sessionLabels | e.Capped&sessionLabels
+	eachOwnValue(e, func(label int, value *string) {
 		if *value != "" {
 			d.values[label] = *value
 			d.capped = d.capped&^(1<<label) | e.Capped&(1<<label)

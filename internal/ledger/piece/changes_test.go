@@ -51,6 +51,11 @@ func byTables(enc *Encoder, e *count.Entry) {
 		write(usage.KindSession, 0)
 	}
 	next.storeFact()
+	next.credits = storeFloat(e.RateLimit.Credits)
+	for i, w := range e.RateLimit.Windows {
+		next.used[i] = storeFloat(w.UsedPercent)
+		next.resets[i] = max(w.ResetsAt.Unix(), 0)
+	}
 	if e.Kind == usage.KindRequest {
 		next.storeEntry()
 	}

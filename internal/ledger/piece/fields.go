@@ -132,21 +132,13 @@ func (t *table) bindEntries() {
 	}
 }
 
-// storeFact puts the fields of the event into their stored form.
+// storeFact puts the time and the scope into their stored form.
 func (v *values) storeFact() {
 	v.millis = v.Time.UnixMilli()
 	v.scopes[v.Kind] = int64(v.Scope)
-	if v.Kind != usage.KindRateLimit {
-		return
-	}
-	v.credits = storeFloat(v.RateLimit.Credits)
-	for i, w := range v.RateLimit.Windows {
-		v.used[i] = storeFloat(w.UsedPercent)
-		v.resets[i] = max(w.ResetsAt.Unix(), 0)
-	}
 }
 
-// loadFact is the reverse of storeFact.
+// loadFact is the reverse of storeFact, and of ofRateLimit.
 func (v *values) loadFact() {
 	v.Time = time.UnixMilli(v.millis).UTC()
 	v.Scope = usage.Scope(v.scopes[v.Kind])

@@ -269,7 +269,7 @@ func (s *Store) write(t Table, row Row) error {
 		_, err := s.change("DELETE FROM "+t.String()+" WHERE id = ?", row.ID)
 		return err
 	}
-	// Most rows are new, and REPLACE first copies each page that it may change.
+	// In a long scan most rows are new, and REPLACE first copies each page that it may change.
 	into := " INTO " + t.String() + " VALUES (?, ?, ?, ?, ?)"
 	added, err := s.change("INSERT OR IGNORE"+into, row.ID, row.Key, row.Changed, row.Names, row.Data)
 	if err == nil && added == 0 {
