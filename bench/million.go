@@ -181,7 +181,14 @@ func (b *bench) million() {
 	row("Size of that ledger", fmt.Sprintf("%d bytes a request (format 1: %d)", perRequest, released.size()/released.truth.Requests), "150 at most", perRequest <= 150)
 }
 
-func (l *liveLedger) size() int64 { return must(os.Stat(filepath.Join(l.state, "ledger.db"))).Size() }
+// size is that of the ledger with its mirror, which format 1 lacks.
+func (l *liveLedger) size() int64 {
+	size := must(os.Stat(filepath.Join(l.state, "ledger.db"))).Size()
+	if mirror, err := os.Stat(filepath.Join(l.state, "ledger.mirror")); err == nil {
+		size += mirror.Size()
+	}
+	return size
+}
 
 func (b *bench) export() {
 	small, large := b.liveLedgers()

@@ -3,18 +3,20 @@ package ledger
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// arrivals notes what the new pieces of one book after another hold: their sessions in the
-// book, and their rate limits in readings. It is a book.Watcher, and so seldom has to decode a piece.
+// arrivals notes what the new pieces of one book after another hold: their sessions in the book, their rate limits
+// in readings, and their requests in the mirror. It is a book.Watcher, and so seldom has to decode a piece.
 type arrivals struct {
 	readings *readings
 	decoder  *piece.Decoder
+	// copier is nil if there is no mirror.
+	copier *mirror.Copier
 
 	book   *book.Book
 	unseen map[*piece.Piece]bool
@@ -23,8 +25,12 @@ type arrivals struct {
 	current *piece.Piece
 }
 
-func newArrivals(now time.Time) *arrivals {
-	return &arrivals{readings: newReadings(now), decoder: piece.NewDecoder(), unseen: map[*piece.Piece]bool{}}
+func (l *Ledger) newArrivals() *arrivals {
+	a := &arrivals{readings: newReadings(l.view.Now()), decoder: piece.NewDecoder(), unseen: map[*piece.Piece]bool{}}
+	if l.hasMirror() {
+		a.copier = mirror.NewCopier(l.mirror)
+	}
+	return a
 }
 
 // begin takes in the headers of the pieces that are not stored yet, or came after the last that was settled.
@@ -43,6 +49,8 @@ func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
 		if p.Type == piece.Facts {
 			a.pieces = append(a.pieces, p)
 			a.unseen[p] = true
+		} else if a.copier != nil {
+			a.copier.Begin(p)
 		}
 	}
 }
@@ -50,9 +58,13 @@ func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
 // Begin implements book.Watcher.
 func (a *arrivals) Begin(p *piece.Piece) {
 	a.current = nil
-	if a.unseen[p] {
-		a.current = p
-		delete(a.unseen, p)
+	if !a.unseen[p] {
+		return
+	}
+	a.current = p
+	delete(a.unseen, p)
+	if a.copier != nil {
+		a.copier.Begin(p)
 	}
 }
 
@@ -64,6 +76,8 @@ func (a *arrivals) See(fact *usage.Event) {
 		a.book.Join(fact.Session)
 	case fact.Kind == usage.KindRateLimit:
 		a.readings.offer(fact, a.current.Home)
+	case a.copier != nil:
+		a.copier.See(fact)
 	}
 }
 

@@ -77,6 +77,9 @@ func (l *Ledger) renameIn(p *piece.Piece, chats []string) (err error) {
 	renamed := piece.New(p.Type, p.Header, encoder.Bytes())
 	p.Row, p.Records = renamed.Row, renamed.Records
 	l.store.Put(store.Pieces, store.Row{ID: p.ID, Data: p.Row})
+	if l.hasMirror() {
+		l.mirror.Outdate()
+	}
 	if p.Type == piece.Published {
 		l.state.Generation = rand.Int64() //nolint:gosec // It only has to differ, so that the counters are made anew.
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
@@ -45,7 +46,7 @@ func (l *Ledger) hasBeen(seen *witness) bool {
 	if seen != nil {
 		return seen.Commits > 0
 	}
-	return len(l.Backups()) > 0 || len(l.MovedAside()) > 0
+	return len(l.spareFiles()) > 0 || len(l.mirrorFiles()) > 0
 }
 
 func (l *Ledger) openFile(write bool, seen *witness) error {
@@ -69,6 +70,8 @@ func (l *Ledger) openFile(write bool, seen *witness) error {
 		return fmt.Errorf("%w: another ledger has taken the place of the one that was here", errGone)
 	case seen.Commits > l.state.Commits:
 		return fmt.Errorf("%w: the last %s, as when the file %s-wal is lost", errGone, human.Plural(seen.Commits-l.state.Commits, "commit"), FileName)
+	case seen.Commits > 0:
+		l.mirror.Sizes = seen.Mirror
 	}
 	return nil
 }
@@ -89,6 +92,7 @@ func checkWritable(path string) error {
 func (l *Ledger) use(s *store.Store, onDisk bool) (err error) {
 	_ = l.disconnect() // It has failed or is out of date, if there is one.
 	l.store = s
+	l.mirror = &mirror.File{Path: l.mirrorPath(), Sizes: mirror.Unknown}
 	if onDisk {
 		if l.file, err = os.Stat(l.path); err != nil {
 			return err
@@ -114,6 +118,7 @@ func (l *Ledger) createAt(onDisk bool) error {
 		err = l.create(l.path)
 	}
 	if err == nil {
+		l.mirror = mirror.Create(l.mirrorPath())
 		l.file, err = os.Stat(l.path)
 	}
 	l.isNew = true

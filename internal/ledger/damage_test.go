@@ -57,25 +57,29 @@ func TestDamageNeverRaisesTotalsAndNoLossIsSilent(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(13, uint64(len(kind))))
-			var survived float64
+			var survived, alone float64
 			for i := range *damages {
 				damaged := damage(bytes.Clone(file), random)
-				if got := m.withDamage(t, damaged, true, whole); got < backedUp.Tokens.Total() {
+				if got := m.withDamage(t, damaged, whole, ledger.MirrorName); got < backedUp.Tokens.Total() {
 					t.Errorf("damage %d: %d tokens are left, but the backup has %d", i, got, backedUp.Tokens.Total())
 				}
-				survived += float64(m.withDamage(t, damaged, false, whole)) / float64(whole) / float64(*damages)
+				survived += float64(m.withDamage(t, damaged, whole, "backups")) / float64(whole) / float64(*damages)
+				alone += float64(m.withDamage(t, damaged, whole, "backups", ledger.MirrorName)) / float64(whole) / float64(*damages)
 			}
-			t.Logf("without a backup, %.2f%% survives %s on average, in %d tries", 100*survived, kind, *damages)
-			// What is cut off is in no file, so only the others can have a bound.
-			if survived < 0.95 && kind != "a truncation" {
+			t.Logf("of %d times %s, %.2f%% survives on average without a backup, and %.2f%% without the mirror too", *damages, kind, 100*survived, 100*alone)
+			if survived < 0.95 {
 				t.Errorf("only %.1f%% survives", 100*survived)
+			}
+			// What is cut off is in no other place of the file.
+			if alone < 0.95 && kind != "a truncation" {
+				t.Errorf("only %.1f%% survives without the mirror", 100*alone)
 			}
 		})
 	}
 }
 
-// withDamage runs a report and then serve on a copy of the state, and returns the tokens that are left.
-func (m *machine) withDamage(t *testing.T, damaged []byte, withBackup bool, whole int64) int64 {
+// withDamage runs a report and then serve on a copy of the state that lacks some files, and returns the tokens that are left.
+func (m *machine) withDamage(t *testing.T, damaged []byte, whole int64, lacking ...string) int64 {
 	t.Helper()
 	dir, err := os.MkdirTemp(filepath.Dir(m.config.StateDir), "damaged")
 	check(t, errors.Join(err, os.CopyFS(dir, os.DirFS(m.config.StateDir))))
@@ -83,8 +87,8 @@ func (m *machine) withDamage(t *testing.T, damaged []byte, withBackup bool, whol
 	d := &machine{t: t, config: m.config, prices: m.prices}
 	d.config.StateDir = dir
 	corpus.WriteFile(t, d.ledgerPath(), damaged)
-	if !withBackup {
-		check(t, os.RemoveAll(filepath.Join(dir, "backups")))
+	for _, name := range lacking {
+		check(t, os.RemoveAll(filepath.Join(dir, name)))
 	}
 	if _, err := store.FormatOf(d.ledgerPath()); errors.Is(err, ledger.ErrNewer) {
 		// No release can tell this from a later one's ledger. It is refused, and the user moves it aside.

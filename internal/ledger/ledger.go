@@ -21,6 +21,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -85,6 +86,9 @@ type Ledger struct {
 	store *store.Store
 	// file is the ledger's as it was last seen, if the store writes to it. Otherwise changes stay in memory.
 	file os.FileInfo
+	// mirror is set whenever file is. mirrorFailed is when it last could not be written.
+	mirror       *mirror.File
+	mirrorFailed time.Time
 	// fault is why a ledger that should be written is not.
 	fault error
 	// sound says that this process has just made or checked the file.

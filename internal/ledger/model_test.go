@@ -166,7 +166,7 @@ func (l *life) step() string {
 	}
 	name := names[l.random.IntN(len(names))]
 	f := l.files[name]
-	switch l.random.IntN(14) {
+	switch l.random.IntN(15) {
 	case 0, 1:
 		l.newFile(f.session, l.random.IntN(2), f.lines)
 		return "a copy of " + name
@@ -192,6 +192,8 @@ func (l *life) step() string {
 		return l.damage()
 	case 10:
 		return l.forget(f.session)
+	case 11:
+		return l.cut()
 	}
 	l.appendLines(name, 1+l.random.Int64N(5))
 	return "an append to " + name
@@ -254,6 +256,19 @@ func (l *life) damage() string {
 	check(l.t, errors.Join(err, repairing.Close()))
 	l.verify(true)
 	return "damage and a repair"
+}
+
+// cut leaves only the mirror to hold what lay after the cut. Publications are lost with it, so the counters and the records start over.
+func (l *life) cut() string {
+	l.catchUp()
+	info, err := os.Stat(l.ledgerPath())
+	check(l.t, err)
+	check(l.t, os.Truncate(l.ledgerPath(), l.random.Int64N(info.Size())))
+	check(l.t, os.RemoveAll(filepath.Join(l.config.StateDir, "backups")))
+	clear(l.counters)
+	clear(l.sent)
+	l.verify(true)
+	return "a cut, with no backup"
 }
 
 func (l *life) forget(session string) string {

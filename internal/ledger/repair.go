@@ -103,7 +103,7 @@ func (l *Ledger) rebuild(cause error, files []string, onDisk bool) error {
 	if seen != nil {
 		s.id = seen.ID
 	}
-	sources := slices.Concat([]string{l.path, filepath.Join(l.dir, witnessName)}, l.spareFiles(), files)
+	sources := slices.Concat([]string{l.path, filepath.Join(l.dir, witnessName)}, l.spareFiles(), files, l.mirrorFiles())
 	if err := s.takeFiles(sources); err != nil {
 		return err
 	}

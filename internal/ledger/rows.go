@@ -18,7 +18,11 @@ const millisPerDay = 24 * 60 * 60 * 1000
 // putPiece stores a new piece, and gives it its ID.
 func (l *Ledger) putPiece(p *piece.Piece) {
 	l.state.LastPiece++
-	p.ID = l.state.LastPiece
+	l.putPieceAt(p, l.state.LastPiece)
+}
+
+func (l *Ledger) putPieceAt(p *piece.Piece, id int64) {
+	p.ID = id
 	l.countRecords(p, 1)
 	l.store.Put(store.Pieces, store.Row{ID: p.ID, Data: p.Row})
 }
@@ -26,6 +30,38 @@ func (l *Ledger) putPiece(p *piece.Piece) {
 func (l *Ledger) dropPiece(p *piece.Piece) {
 	l.countRecords(p, -1)
 	l.store.Delete(store.Pieces, p.ID)
+}
+
+// replacePieces stores the pieces that are new, deletes those that are left out, and lists them in the book.
+func (l *Ledger) replacePieces(b *book.Book, old, pieces []*piece.Piece) {
+	kept := make(map[int64]bool, len(pieces))
+	for _, p := range pieces {
+		kept[p.ID] = true
+	}
+	var freed []int64
+	for _, p := range old {
+		if !kept[p.ID] {
+			l.dropPiece(p)
+			freed = append(freed, p.ID)
+		}
+	}
+	b.Facts = nil
+	for _, p := range pieces {
+		switch last := len(freed) - 1; {
+		case p.ID != 0:
+		case last >= 0 && len(p.Records) >= piece.FullAt:
+			// A full piece stays. Among the new short ones, which the next commit replaces, it would leave its page half empty.
+			l.putPieceAt(p, freed[last])
+			freed = freed[:last]
+		default:
+			l.putPiece(p)
+		}
+		if p.Type == piece.Published {
+			b.Published = append(b.Published, p.ID)
+		} else {
+			b.Facts = append(b.Facts, p.ID)
+		}
+	}
 }
 
 func (l *Ledger) countRecords(p *piece.Piece, sign int64) {

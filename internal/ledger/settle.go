@@ -26,7 +26,10 @@ func (l *Ledger) settle(how settling) error {
 			return err
 		}
 	}
-	return l.commit()
+	if err := l.commit(); err != nil {
+		return err
+	}
+	return l.keepMirror()
 }
 
 func (l *Ledger) settleFresh(how settling) error {
@@ -56,6 +59,12 @@ func (l *Ledger) settleFresh(how settling) error {
 	}
 	for _, s := range settlers {
 		readings.take(s.arrivals.readings)
+		if s.arrivals.copier != nil {
+			s.arrivals.copier.Flush()
+		}
+	}
+	if l.hasMirror() && l.mirror.Packed == 0 {
+		l.mirror.Packed = max(l.mirror.Whole, 0) // A first scan gives each session in one go.
 	}
 	l.state.readings = readings.encode()
 	l.fresh = fresh{}

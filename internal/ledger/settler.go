@@ -46,7 +46,7 @@ func (l *Ledger) settleSideBySide(how settling) ([]*settler, error) {
 	// One more than the cores, since one may wait for the store or for an older book.
 	settlers := make([]*settler, min(1+len(keys)/booksPerSettler, runtime.GOMAXPROCS(0)+1, 4))
 	for i := range settlers {
-		s := &settler{Ledger: l, how: how, reader: l.reader, arrivals: newArrivals(l.view.Now())}
+		s := &settler{Ledger: l, how: how, reader: l.reader, arrivals: l.newArrivals()}
 		if i > 0 {
 			s.reader = book.NewReader(&l.books)
 		}
@@ -123,7 +123,9 @@ func (l *Ledger) loadFreshBook(key int64, how settling, first bool) (b *freshBoo
 
 // update brings a book up to date, and returns the pieces that it should now have. New ones have no ID.
 func (s *settler) update(b *book.Book, stored []*piece.Piece) (pieces []*piece.Piece, err error) {
-	pieces = slices.Clone(stored)
+	if pieces, err = s.reader.TrimMirrored(slices.Clone(stored)); err != nil {
+		return nil, err
+	}
 	if s.how.restore {
 		restored, err := s.reader.Restore(pieces)
 		if err != nil {
@@ -196,26 +198,4 @@ func (l *Ledger) saveFreshBook(b *freshBook) error {
 	}
 	// What the disk takes while the settlers work, the commit need not wait for.
 	return l.Sync()
-}
-
-// replacePieces stores the pieces that are new, deletes those that are left out, and lists them in the book.
-func (l *Ledger) replacePieces(b *book.Book, old, pieces []*piece.Piece) {
-	kept := make(map[int64]bool, len(pieces))
-	b.Facts = nil
-	for _, p := range pieces {
-		if p.ID == 0 {
-			l.putPiece(p)
-		}
-		kept[p.ID] = true
-		if p.Type == piece.Published {
-			b.Published = append(b.Published, p.ID)
-		} else {
-			b.Facts = append(b.Facts, p.ID)
-		}
-	}
-	for _, p := range old {
-		if !kept[p.ID] {
-			l.dropPiece(p)
-		}
-	}
 }

@@ -52,6 +52,9 @@ func (w *LogWriter) loadShelf(key int64, streamed bool) {
 
 func (s *shelf) take(d *piece.Decoder, p *piece.Piece, replaced int64) error {
 	present := p.Revision == s.header.Revision
+	if present && p.Mirrored {
+		return nil // The log gives these facts again, whole.
+	}
 	if present {
 		s.header.Index = max(s.header.Index, p.Index+1)
 	} else if s.older == nil {

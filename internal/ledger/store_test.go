@@ -150,6 +150,19 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	current := fresh.serve()
 	if *writeFormat {
 		fresh.sql("VACUUM INTO ?", "testdata/format-new.db")
+		corpus.WriteFile(t, "testdata/format-new.mirror", fresh.mirror())
+	}
+
+	mirrors, _ := filepath.Glob("testdata/format-*.mirror")
+	for _, sample := range mirrors {
+		t.Run(filepath.Base(sample), func(t *testing.T) {
+			data, err := os.ReadFile(sample)
+			check(t, err)
+			m := newMachine(t, t.TempDir())
+			m.knownAs = "/sample"
+			corpus.WriteFile(t, m.mirrorPath(), data)
+			m.serve().want(t, corpus.CountsOf(want), requests)
+		})
 	}
 
 	samples, _ := filepath.Glob("testdata/format-*.db")
@@ -171,6 +184,13 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 			same(t, "reported facts", current.inFormat1().facts(), m.report().inFormat1().facts())
 			same(t, "booked cost", pricing.NanoUSD(want.Total()), alone.price)
 			same(t, "homes", map[string]int64{"sample": want.Total()}, alone.byHome)
+
+			// It has gained a mirror, from which a copy of the state folder is restored.
+			restored := newMachine(t, empty)
+			restored.knownAs = "/sample"
+			check(t, os.CopyFS(restored.config.StateDir, os.DirFS(m.config.StateDir)))
+			restored.keepOnlyTheMirror(t.TempDir())
+			restored.report().want(t, corpus.CountsOf(want), requests)
 
 			// Its cursors and keys still hold, whether the logs go on or are read again.
 			for _, prefix := range []string{"", " "} {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
@@ -17,7 +18,10 @@ const (
 
 // witness is a small file beside the ledger, written after each commit. It shows
 // that a ledger is gone, emptied or older than it was. This is a stored format.
-type witness struct{ ID, Commits, Facts int64 }
+type witness struct {
+	ID, Commits, Facts int64
+	Mirror             mirror.Sizes
+}
 
 // readWitness returns nil if there is no sound one.
 func (l *Ledger) readWitness() (seen *witness) {
@@ -34,8 +38,8 @@ func (l *Ledger) readWitness() (seen *witness) {
 	}
 	var r piece.Reader
 	r.Reset(data)
-	seen = &witness{}
-	r.IntsInto(&seen.ID, &seen.Commits, &seen.Facts)
+	seen = &witness{Mirror: mirror.Unknown}
+	r.IntsInto(&seen.ID, &seen.Commits, &seen.Facts, &seen.Mirror.Whole, &seen.Mirror.Packed)
 	return seen
 }
 
@@ -46,7 +50,7 @@ func (l *Ledger) updateWitness() error {
 			notes = append(notes, n.row)
 		}
 	}
-	err := l.writeWitness(&witness{ID: l.state.ID, Commits: l.state.Commits, Facts: l.state.Facts}, notes...)
+	err := l.writeWitness(&witness{ID: l.state.ID, Commits: l.state.Commits, Facts: l.state.Facts, Mirror: l.mirror.Sizes}, notes...)
 	l.notesChanged = l.notesChanged && err != nil
 	return err
 }
@@ -54,7 +58,7 @@ func (l *Ledger) updateWitness() error {
 // writeWitness writes in place, which a full disk allows. What stays of older notes does no harm.
 func (l *Ledger) writeWitness(seen *witness, notes ...[]byte) error {
 	var w piece.Writer
-	w.Ints([]int64{seen.ID, seen.Commits, seen.Facts})
+	w.Ints([]int64{seen.ID, seen.Commits, seen.Facts, seen.Mirror.Whole, seen.Mirror.Packed})
 	head := make([]byte, witnessHead)
 	copy(head, piece.Seal(piece.Witness, w.Data))
 	file, err := os.OpenFile(filepath.Join(l.dir, witnessName), os.O_WRONLY|os.O_CREATE, 0o600)

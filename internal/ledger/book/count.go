@@ -58,11 +58,11 @@ func NewReader(v *View) *Reader {
 	}
 }
 
-// Watcher is shown some facts of the pieces that are counted, which saves it decoding them again.
+// Watcher is shown the facts of the pieces that are counted, which saves it decoding them again.
 type Watcher interface {
 	// Begin comes before the facts of a piece.
 	Begin(*piece.Piece)
-	// See is given the sessions and the rate limits, as they are stored.
+	// See is given each fact as it is stored.
 	See(*usage.Event)
 }
 
@@ -111,7 +111,7 @@ func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit
 			w.Begin(p)
 		}
 		err := r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if w != nil && (fact.Kind == usage.KindSession || fact.Kind == usage.KindRateLimit) {
+			if w != nil {
 				w.See(fact)
 			}
 			if w != nil && fact.Kind == usage.KindRateLimit || corrected.drops(p, fact) {

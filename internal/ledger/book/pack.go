@@ -44,14 +44,15 @@ func (r *Reader) Pack(pieces []*piece.Piece, thorough bool) (packed []*piece.Pie
 func groupsOf(pieces []*piece.Piece) (groups [][]*piece.Piece) {
 	type groupKey struct {
 		reading
-		kind  piece.Type
-		book  int64
-		stage int
+		kind     piece.Type
+		book     int64
+		stage    int
+		mirrored bool
 	}
 	logged := loggedSince(pieces)
 	places := map[groupKey]int{}
 	for _, p := range pieces {
-		key := groupKey{readingOf(p), p.Type, p.Book, stageOf(p, logged)}
+		key := groupKey{readingOf(p), p.Type, p.Book, stageOf(p, logged), p.Mirrored}
 		i, known := places[key]
 		if !known {
 			i = len(groups)

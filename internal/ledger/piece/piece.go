@@ -27,12 +27,14 @@ type Header struct {
 	Keyed int64
 	// Global says that some requests have global keys.
 	Streamed, Global bool
+	// Mirrored says that the facts are the short ones of the mirror.
+	Mirrored bool
 }
 
 func (h *Header) fields() *fields {
 	return &fields{
 		numbers: []*int64{&h.Book, &h.Home, &h.Log, &h.Revision, &h.Since, &h.Index, &h.First, &h.Last, &h.Keyed},
-		flags:   []*bool{&h.Streamed, &h.Global},
+		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored},
 	}
 }
 
@@ -98,7 +100,9 @@ func NewBuilder() *Builder { return &Builder{encoder: NewEncoder()} }
 func (b *Builder) Begin(t Type, h Header) {
 	b.Close()
 	b.kind = t
-	b.Header = Header{Book: h.Book, Home: h.Home, Log: h.Log, Revision: h.Revision, Since: h.Since, Index: h.Index, Streamed: h.Streamed}
+	b.Header = h
+	b.First, b.Last, b.Keyed = 0, 0, 0
+	b.Global = false
 }
 
 // Fact adds an event under a key.

@@ -312,5 +312,8 @@ func (s *Store) Rollback() {
 	s.waitingSize = 0
 }
 
+// Writes reports whether changes are written.
+func (s *Store) Writes() bool { return s.writes }
+
 // SetWrites says whether changes are written, or stay in memory.
 func (s *Store) SetWrites(writes bool) { s.writes = writes }
