@@ -2,6 +2,7 @@ package config
 
 import (
 	"reflect"
+	"sync"
 
 	"github.com/spf13/pflag"
 )
@@ -27,11 +28,13 @@ func (f *Flags) Register(set *pflag.FlagSet) {
 	f.Bind(set, "log.format", "log.format", "`FORMAT` of the program's log: logfmt or json")
 }
 
+// defaultFields are only read. Every start binds the flags of all commands.
+var defaultFields = sync.OnceValue(func() []field { return fieldsOf(new(Default())) })
+
 // Bind adds to set a flag for the setting with the dotted key, such as
 // "otlp.endpoint". A word of usage in backquotes names the flag's argument.
 func (f *Flags) Bind(set *pflag.FlagSet, name, key, usage string) {
-	defaults := Default()
-	setting, ok := findField(fieldsOf(&defaults), key)
+	setting, ok := findField(defaultFields(), key)
 	if !ok {
 		panic("config: --" + name + " is bound to the unknown key " + key)
 	}

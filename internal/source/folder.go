@@ -88,9 +88,11 @@ func (f *Folder) list(roots []string, deep bool) Listing {
 func (w *walk) list(roots []string) Listing {
 	f := w.folder
 	w.seen = map[string]bool{}
+	w.stamper.stampOf = f.Stamp
 	for _, root := range roots {
 		w.search(filepath.Join(f.Dir, root), strings.TrimPrefix(filepath.ToSlash(root)+"/", "./"))
 	}
+	w.stamper.finish(&w.Listing)
 	slices.SortStableFunc(w.Logs, func(a, b Log) int {
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
@@ -174,8 +176,9 @@ func Prefer(a, b Log) int {
 
 type walk struct {
 	Listing
-	folder *Folder
-	deep   bool
+	folder  *Folder
+	deep    bool
+	stamper stamper
 	// skip, if set, leaves out files and folders, named as for Folder.Older.
 	skip func(path string) bool
 	// links are the linked folders that are searched last, and seen those already searched.
@@ -223,7 +226,7 @@ func (w *walk) visit(dir, target, prefix string) {
 			}
 		default:
 			if logName, ok := w.folder.Name(prefix + name); ok && !w.skips(prefix+name) {
-				w.Add(Log{Name: logName, Path: path}, w.folder.Stamp)
+				w.stamper.add(Log{Name: logName, Path: path})
 			}
 		}
 	}

@@ -64,6 +64,9 @@ func (k *KeySet) Unmet() (keys []uint64) {
 // meet returns the key that an event has as a fact, and whether the event is new to the log.
 func (k *KeySet) meet(e *usage.Event) (key uint64, isNew bool) {
 	key = KeyInLog(e)
+	if k.unmet == 0 && e.Scope != usage.Global && k.insert(key) {
+		return key, true
+	}
 	met, known := k.metInPass[key]
 	if e.Scope == usage.Numbered && met {
 		n := k.occurrences[e.Key]
@@ -82,6 +85,13 @@ func (k *KeySet) meet(e *usage.Event) (key uint64, isNew bool) {
 		key = e.Key
 	}
 	return key, !known
+}
+
+// insert takes one lookup where meet takes two. It is for a set whose keys have all been met.
+func (k *KeySet) insert(key uint64) (isNew bool) {
+	size := len(k.metInPass)
+	k.metInPass[key] = true
+	return len(k.metInPass) > size
 }
 
 // KeyInLog gives each size of a growing request a key of its own.
