@@ -233,6 +233,7 @@ func TestALossIsNeverSilent(t *testing.T) {
 			t.Parallel()
 			u, w := newUser(t), &watcher{t: t}
 			u.configure(quickSweeps)
+			u.serve().end(syscall.SIGTERM) // A ledger's first commit is in no WAL.
 			r := u.newRollout(1)
 			p := u.serve()
 			w.reaches(p, "the first scan", tallyOf(r.Truth))
@@ -259,6 +260,25 @@ func TestALossIsNeverSilent(t *testing.T) {
 			u.says(1, "pid", "serve", "--listen", "off")
 		})
 	}
+}
+
+func TestRequestsThatNoBackupHasSurviveTheLedger(t *testing.T) {
+	t.Parallel()
+	u, w := newUser(t), &watcher{t: t}
+	u.configure(quickSweeps)
+	r := u.newRollout(1)
+	p := u.serve()
+	p.awaitBackup(u)
+	check(t, r.resume(1))
+	w.reaches(p, "a later turn", tallyOf(r.Truth))
+	p.end(syscall.SIGTERM)
+	u.deleteLogs()
+	check(t, errors.Join(os.Truncate(u.ledger(), 0), os.RemoveAll(filepath.Join(u.state(), "backups"))))
+	s := u.serve().scrape()
+	if got := s.tally(); got.Requests != r.Truth.Requests || got.Tokens != r.Truth.Tokens.Total() {
+		t.Errorf("counted %+v, want the requests of %+v", got, r.Truth)
+	}
+	u.says(1, "could not be restored", "ledger", "check") // The turns and tool calls.
 }
 
 func TestAForksParentUnderAnotherName(t *testing.T) {

@@ -66,7 +66,11 @@ func (l *Ledger) enqueue(u *update) error {
 	go func() {
 		defer l.mu.Unlock()
 		l.apply(updates)
-		l.lost = l.commit()
+		if l.store.CommitCanWait() {
+			l.lost = l.store.Spill()
+		} else {
+			l.lost = l.commit()
+		}
 	}()
 	return nil
 }

@@ -25,6 +25,8 @@ func (l *Ledger) connect(write bool) error {
 	switch {
 	case missing && !l.hasBeen(seen):
 		return l.createAt(write)
+	case !write && seen != nil && seen.Commits == 0:
+		return l.createAt(false) // Its writer has yet to commit, and keeps the file to itself until then.
 	case missing:
 		return fmt.Errorf("%w: there was a ledger here, and it is gone", errGone)
 	case err != nil:

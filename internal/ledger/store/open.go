@@ -72,24 +72,23 @@ func URI(path string, options url.Values) string {
 // existing names a file that is to be written, but not made.
 func existing(path string) string { return URI(path, url.Values{"mode": {"rw"}}) }
 
-// Create makes an empty store at a path that is free. An empty path keeps it in memory.
-func Create(path string) (*Store, error) {
+// Create makes an empty store at a path that is free. An empty path keeps it in memory. No other process may open the file before its first commit.
+func Create(path string) (_ *Store, err error) {
 	uri := URI(rand.Text(), url.Values{"vfs": {"memdb"}})
+	var d *draft
 	if path != "" {
-		uri = URI(path, nil)
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
+		uri = existing(path)
+		if d, err = newDraft(path); err != nil {
 			return nil, err
 		}
 	}
-	// An empty ledger has nothing to lose, and waiting for the disk here would double a small first run.
-	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; BEGIN; %s PRAGMA user_version = %d; COMMIT;",
-		piece.PageSize, schema, Format))
+	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; %s; BEGIN; %s COMMIT;",
+		piece.PageSize, howToWrite, schema))
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, d.close())
 	}
-	if err := s.prepareToWrite(); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
+	s.Format = Format
+	s.draft = d
 	s.wal.path = path
 	return s, nil
 }
@@ -142,11 +141,12 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 	return s, nil
 }
 
-// prepareToWrite also has deleted rows overwritten, so that a repair does not find what was replaced.
+// howToWrite has deleted rows overwritten, so that a repair does not find what was replaced.
 // Each statement's own journal stays in memory: as a file it would cost more than the row.
+const howToWrite = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
+
 func (s *Store) prepareToWrite() error {
-	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; " +
-		keepWALShort + "; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY")
+	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; " + keepWALShort + "; " + howToWrite)
 }
 
 // Close drops what was not committed.
@@ -158,7 +158,7 @@ func (s *Store) Close() error {
 	for _, statement := range s.statements {
 		_ = statement.Close() // Closing the connection reports what matters.
 	}
-	return errors.Join(s.conn.Close(), s.db.Close())
+	return errors.Join(s.conn.Close(), s.db.Close(), s.draft.close())
 }
 
 // CopyTo writes what has been committed to a new file, and forces that to the disk. Any goroutine may call it.
