@@ -207,15 +207,7 @@ func (l *Ledger) Reader() func() (*Ledger, error) {
 // Sync waits until all commits are on the disk. Until then they survive any
 // crash of the process, but a power cut can undo the last ones, whole. Any
 // goroutine may call it: it goes past SQLite, so that a slow disk holds up no read.
-func (l *Ledger) Sync() error {
-	wal, err := os.OpenFile(l.path+"-wal", os.O_RDWR, 0)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(wal.Sync(), wal.Close())
-}
+func (l *Ledger) Sync() error { return store.SyncFile(l.path + "-wal") }
 
 // Close frees the ledger for other processes. What was read after the last commit is read again the next time.
 func (l *Ledger) Close() error { return errors.Join(l.disconnect(), l.locks.release()) }

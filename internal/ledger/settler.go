@@ -196,6 +196,5 @@ func (l *Ledger) saveFreshBook(b *freshBook) error {
 	if err := l.store.Spill(); err != nil || l.file == nil {
 		return err
 	}
-	// What the disk takes while the settlers work, the commit need not wait for.
-	return l.Sync()
+	return l.store.SyncSpilled()
 }

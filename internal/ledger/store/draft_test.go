@@ -26,6 +26,7 @@ func TestANewFileHasNoFormatUntilItsFirstCommit(t *testing.T) {
 	s.Rollback()
 	s.Put(Pieces, Row{ID: 1000, Data: []byte("kept")})
 	err = s.Commit()
+	s.wal.moving.Wait()
 	after, formatErr := FormatOf(path)
 	var rows int
 	err = errors.Join(err, formatErr, s.Check(), s.Rows(Pieces, func(Row) error {

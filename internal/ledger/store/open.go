@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -73,22 +74,23 @@ func URI(path string, options url.Values) string {
 func existing(path string) string { return URI(path, url.Values{"mode": {"rw"}}) }
 
 // Create makes an empty store at a path that is free. An empty path keeps it in memory. No other process may open the file before its first commit.
-func Create(path string) (_ *Store, err error) {
+func Create(path string) (*Store, error) {
 	uri := URI(rand.Text(), url.Values{"vfs": {"memdb"}})
-	var d *draft
+	var drafted time.Time
 	if path != "" {
 		uri = existing(path)
-		if d, err = newDraft(path); err != nil {
+		drafted = time.Now()
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
 			return nil, err
 		}
 	}
 	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; %s; BEGIN; %s COMMIT;",
 		piece.PageSize, howToWrite, schema))
 	if err != nil {
-		return nil, errors.Join(err, d.close())
+		return nil, err
 	}
 	s.Format = Format
-	s.draft = d
+	s.drafted = drafted
 	s.wal.path = path
 	return s, nil
 }
@@ -158,7 +160,7 @@ func (s *Store) Close() error {
 	for _, statement := range s.statements {
 		_ = statement.Close() // Closing the connection reports what matters.
 	}
-	return errors.Join(s.conn.Close(), s.db.Close(), s.draft.close())
+	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
 // CopyTo writes what has been committed to a new file, and forces that to the disk. Any goroutine may call it.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
@@ -53,8 +54,8 @@ type Store struct {
 	waiting     [tables]map[int64]Row
 	waitingSize int
 	wal         wal
-	// draft is set for a new file.
-	draft *draft
+	// drafted is when a file was made that is still a draft.
+	drafted time.Time
 }
 
 // Conn is for reading an older format.
@@ -73,7 +74,7 @@ func (s *Store) Put(t Table, row Row) {
 func (s *Store) Delete(t Table, id int64) { s.Put(t, Row{ID: id}) }
 
 // Dirty reports whether there is anything to commit.
-func (s *Store) Dirty() bool { return s != nil && s.writes && (s.begun || s.waitingSize > 0 || s.draft != nil) }
+func (s *Store) Dirty() bool { return s != nil && s.writes && (s.begun || s.waitingSize > 0 || s.isDraft()) }
 
 // Get returns a row's data, or nil if there is no such row.
 func (s *Store) Get(t Table, id int64) (data []byte, err error) {
@@ -241,18 +242,12 @@ func (s *Store) SpillIfFull() error {
 
 // Spill moves the changes that wait into a transaction, which frees their memory. After an error, call Rollback.
 func (s *Store) Spill() error {
-	err := s.spill()
-	s.draft.syncSoon(s.wal.added)
-	return err
-}
-
-func (s *Store) spill() error {
 	if !s.writes || s.waitingSize == 0 {
 		return nil
 	}
 	if !s.begun {
 		s.wal.moving.Wait()
-		s.wal.added = 0
+		s.wal.added, s.wal.synced = 0, 0
 		if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 			return err
 		}
@@ -300,12 +295,12 @@ func (s *Store) change(text string, arguments ...any) (rows int64, err error) {
 
 // Commit stores all changes, or none. After an error, call Rollback.
 func (s *Store) Commit() error {
-	if err := s.spill(); err != nil || !s.begun {
+	if err := s.Spill(); err != nil || !s.begun {
 		return err
 	}
 	s.begun = false
 	switch {
-	case s.draft != nil:
+	case s.isDraft():
 		return s.commitDraft()
 	case s.wal.added >= largeCommit && s.wal.path != "":
 		return s.commitLarge()
