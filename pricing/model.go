@@ -1,6 +1,9 @@
 package pricing
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Standard is the tier of a request that asked for no other.
 const Standard = "standard"
@@ -56,10 +59,11 @@ func (t *Tier) rates(inputTokens int64) Rates {
 	return t.Rates
 }
 
-func (p *Period) rates(tier string, inputTokens int64, multipliers map[string]int64) (Rates, bool) {
+// rates also returns the size above which the long-context rates begin.
+func (p *Period) rates(tier string, inputTokens int64, multipliers map[string]int64) (_ Rates, above int64, ok bool) {
 	standard := p.Tiers[Standard]
 	if tier == Standard || tier == "" {
-		return standard.rates(inputTokens), true
+		return standard.rates(inputTokens), standard.Above, true
 	}
 	own, ok := p.Tiers[tier]
 	switch {
@@ -67,9 +71,9 @@ func (p *Period) rates(tier string, inputTokens int64, multipliers map[string]in
 		multiplier, ok := multipliers[tier]
 		r := standard.rates(inputTokens).times(multiplier)
 		r.Estimate = true
-		return r, ok
+		return r, standard.Above, ok
 	case own.Above == 0 && standard.isLong(inputTokens):
-		return own.Rates.scaled(standard.LongContext, standard.Rates), true
+		return own.Rates.scaled(standard.LongContext, standard.Rates), standard.Above, true
 	}
-	return own.rates(inputTokens), true
+	return own.rates(inputTokens), cmp.Or(own.Above, standard.Above), true
 }

@@ -28,6 +28,9 @@ type Quote struct {
 	Credits   CreditRates
 	// Custom says that an overlay has set or adjusted the prices, so that they may not be the list's.
 	Custom bool
+	// Above is the Tier.Above that chose the rates, or 0. A query that differs only in its time of the
+	// day (UTC), and in InputTokens on the same side of Above, gets the same quote.
+	Above int64
 }
 
 // Rates returns the token rates for a request, or false if it is unpriced. It
@@ -99,7 +102,7 @@ func (t *Table) listPrice(q *Query, quote *Quote, names *chain) bool {
 			name = p.PricedAs
 			continue
 		}
-		r, ok := p.rates(quote.Tier, q.InputTokens, t.multipliers)
+		r, above, ok := p.rates(quote.Tier, q.InputTokens, t.multipliers)
 		if !ok {
 			break
 		}
@@ -110,6 +113,7 @@ func (t *Table) listPrice(q *Query, quote *Quote, names *chain) bool {
 		quote.Rates = r
 		quote.Rates.Estimate = r.Estimate || estimate
 		quote.WebSearch = t.surcharges.webSearch
+		quote.Above = above
 		return true
 	}
 	return false

@@ -32,6 +32,7 @@ type Counter struct {
 	Emit func(*Entry)
 
 	prices   *pricing.Table
+	quoted   lastQuote
 	copies   map[copyID]*copies
 	requests map[uint64]counted
 	activity keys
@@ -222,7 +223,7 @@ func (c *Counter) addRequest(fact *usage.Event) {
 	if !fact.Request.Aggregate || fact.Request.Pass {
 		input = fact.Request.Tokens.Input
 	}
-	e.Rates, r.Tier = RatesFor(c.prices, r, e.Time, input)
+	e.Rates, r.Tier = c.quoted.ratesFor(c.prices, r, e.Time, input)
 	e.SetPrice()
 	e.Miss.Cause = NoMiss
 	if d.counts {

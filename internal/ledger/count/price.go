@@ -30,8 +30,32 @@ type Charge struct {
 // RatesFor returns a request's rates, and its tier, which a name such as gpt-5.5-fast can set.
 // inputTokens is 0 for a sum of several requests.
 func RatesFor(prices *pricing.Table, r *usage.Request, at time.Time, inputTokens int64) (Rates, string) {
-	q, priced := prices.Quote(pricing.Query{Model: r.Model, Tier: r.Tier, Time: at, InputTokens: inputTokens, Provider: r.Provider, Region: r.Region})
-	return Rates{Rates: q.Rates, Priced: priced, WebSearch: q.WebSearch, Credits: q.Credits, Custom: q.Custom}, q.Tier
+	return new(lastQuote).ratesFor(prices, r, at, inputTokens)
+}
+
+// lastQuote is a cache: nearly every request has the rates of the one before.
+type lastQuote struct {
+	query pricing.Query
+	rates Rates
+	tier  string
+	above int64
+	known bool
+}
+
+func (l *lastQuote) ratesFor(prices *pricing.Table, r *usage.Request, at time.Time, inputTokens int64) (Rates, string) {
+	const secondsPerDay = 24 * 60 * 60
+	was := &l.query
+	sameNames := l.known && r.Model == was.Model && r.Tier == was.Tier && r.Provider == was.Provider && r.Region == was.Region
+	sameDay := at.Unix()/secondsPerDay == was.Time.Unix()/secondsPerDay
+	sameSize := (inputTokens > l.above) == (was.InputTokens > l.above)
+	if !sameNames || !sameDay || !sameSize {
+		l.query = pricing.Query{Model: r.Model, Tier: r.Tier, Time: at, InputTokens: inputTokens, Provider: r.Provider, Region: r.Region}
+		q, priced := prices.Quote(l.query)
+		l.rates = Rates{Rates: q.Rates, Priced: priced, WebSearch: q.WebSearch, Credits: q.Credits, Custom: q.Custom}
+		l.tier, l.above = q.Tier, q.Above
+		l.known = true
+	}
+	return l.rates, l.tier
 }
 
 // Charge prices the tokens of a request of which a part was counted before.
