@@ -16,8 +16,18 @@ func (s *Store) isDraft() bool { return !s.drafted.IsZero() }
 // CommitCanWait reports whether the store is so new that it is better to Spill than to Commit.
 func (s *Store) CommitCanWait() bool { return s.isDraft() && time.Since(s.drafted) < draftAge }
 
+// syncDraft works in the background, and only once: Go lets a core idle for a while at each wait for the disk.
+// Closing the file drops SQLite's locks, which a draft does not need. The commit reports any failure of the disk.
+func (s *Store) syncDraft() {
+	if !s.draftSynced {
+		s.draftSynced = true
+		s.wal.moving.Go(func() { _ = SyncFile(s.wal.path) })
+	}
+}
+
 // commitDraft makes the file a ledger like any other. After a failure it is still a draft.
 func (s *Store) commitDraft() error {
+	s.wal.moving.Wait()
 	if err := s.exec(fmt.Sprintf("COMMIT; PRAGMA journal_mode = WAL; PRAGMA user_version = %d", Format)); err != nil {
 		return err
 	}

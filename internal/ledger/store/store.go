@@ -56,6 +56,8 @@ type Store struct {
 	wal         wal
 	// drafted is when a file was made that is still a draft.
 	drafted time.Time
+	// draftSynced says that syncDraft has been called.
+	draftSynced bool
 }
 
 // Conn is for reading an older format.
@@ -247,7 +249,7 @@ func (s *Store) Spill() error {
 	}
 	if !s.begun {
 		s.wal.moving.Wait()
-		s.wal.added, s.wal.synced = 0, 0
+		s.wal.added = 0
 		if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 			return err
 		}

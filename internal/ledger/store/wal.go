@@ -16,20 +16,17 @@ const largeCommit = 2 << 20
 type wal struct {
 	// path is the ledger's, if the store writes to a file.
 	path string
-	// added is the size of the rows of the last transaction, and synced what that was at the last SyncSpilled.
-	added, synced int
+	// added is the size of the rows of the last transaction.
+	added int
 	// moving is waited for before the next transaction, which can then start the WAL over.
 	moving sync.WaitGroup
 }
 
 // SyncSpilled has the disk take what a long transaction has written so far, so that its commit need not wait for it.
 func (s *Store) SyncSpilled() error {
-	if s.wal.added < s.wal.synced+largeCommit || s.wal.path == "" {
-		return nil
-	}
-	s.wal.synced = s.wal.added
 	if s.isDraft() {
-		return SyncFile(s.wal.path) // This drops SQLite's locks, which a draft does not need.
+		s.syncDraft()
+		return nil
 	}
 	return SyncFile(s.wal.path + "-wal")
 }
