@@ -8,19 +8,23 @@ import (
 // A new file is a draft until its first commit. It has nothing to lose, so its pages are written once and
 // not through a WAL. It gets its format last: a file whose writer was killed before that is no ledger.
 
-// draftAge bounds what a kill can undo of a first scan.
-const draftAge = 2 * time.Second
+const (
+	// draftAge bounds what a kill can undo of a first scan.
+	draftAge = 2 * time.Second
+	// howToDraft keeps few pages in the cache, so that few are left for the commit to write.
+	howToDraft = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA cache_size = 48"
+)
 
 func (s *Store) isDraft() bool { return !s.drafted.IsZero() }
 
 // CommitCanWait reports whether the store is so new that it is better to Spill than to Commit.
 func (s *Store) CommitCanWait() bool { return s.isDraft() && time.Since(s.drafted) < draftAge }
 
-// syncDraft works in the background, and only once: Go lets a core idle for a while at each wait for the disk.
+// syncDraft works in the background, and seldom: Go lets a core idle for a while at each wait for the disk.
 // Closing the file drops SQLite's locks, which a draft does not need. The commit reports any failure of the disk.
 func (s *Store) syncDraft() {
-	if !s.draftSynced {
-		s.draftSynced = true
+	if s.wal.added >= s.draftSynced+largeCommit {
+		s.draftSynced = s.wal.added
 		s.wal.moving.Go(func() { _ = SyncFile(s.wal.path) })
 	}
 }

@@ -84,8 +84,7 @@ func Create(path string) (*Store, error) {
 			return nil, err
 		}
 	}
-	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; %s; BEGIN; %s COMMIT;",
-		piece.PageSize, howToWrite, schema))
+	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; %s; %s; BEGIN; %s COMMIT;", piece.PageSize, howToDraft, howToWrite, schema))
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +147,8 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 const howToWrite = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
 
 func (s *Store) prepareToWrite() error {
-	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; " + keepWALShort + "; " + howToWrite)
+	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2000; PRAGMA journal_size_limit = 4194304; " +
+		keepWALShort + "; " + howToWrite)
 }
 
 // Close drops what was not committed.

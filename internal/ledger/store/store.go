@@ -56,8 +56,8 @@ type Store struct {
 	wal         wal
 	// drafted is when a file was made that is still a draft.
 	drafted time.Time
-	// draftSynced says that syncDraft has been called.
-	draftSynced bool
+	// draftSynced is what wal.added was at the last sync of the draft.
+	draftSynced int
 }
 
 // Conn is for reading an older format.
