@@ -96,7 +96,7 @@ func (a *app) ledgerRepair() *cobra.Command {
 	return &cobra.Command{
 		Use:   "repair [FILE]...",
 		Short: "Rebuild the ledger from all that can be read",
-		Long: `Rebuild the ledger from all that can be read in it, in its backups, in ledger.db.corrupt-*,
+		Long: `Rebuild the ledger from all that can be read in it, its mirror, its backups, ledger.db.corrupt-*,
 in the named files and in the logs. A FILE is a backup or an old ledger of this machine, sound or not.
 A damaged ledger is moved aside, never deleted.`,
 		RunE: func(command *cobra.Command, files []string) error {

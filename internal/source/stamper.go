@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -29,7 +30,9 @@ func (s *stamper) add(log Log) {
 	s.found = make([]Log, 0, stampedAtOnce)
 	s.batches = append(s.batches, batch)
 	s.working.Go(func() error {
+		began := time.Now()
 		s.stamp(logs, batch)
+		batch.Beside = time.Since(began)
 		return nil
 	})
 }
@@ -50,5 +53,6 @@ func (s *stamper) finish(listing *Listing) {
 	for _, batch := range append(s.batches, last) {
 		listing.Logs = append(listing.Logs, batch.Logs...)
 		listing.Problems = append(listing.Problems, batch.Problems...)
+		listing.Beside += batch.Beside
 	}
 }

@@ -69,9 +69,7 @@ func (f *Follower) Sweep(ctx context.Context) error {
 		return err
 	}
 	for range attempts {
-		began := time.Now()
 		jobs := f.listAll()
-		f.cost = min(time.Since(began), time.Duration(f.Stats.Files.Load())*dearestStat)
 		if moved, err := f.read(ctx, jobs); err != nil || !moved {
 			return err
 		}
@@ -83,13 +81,16 @@ func (f *Follower) Sweep(ctx context.Context) error {
 func (f *Follower) SweepCost() time.Duration { return f.cost }
 
 func (f *Follower) listAll() (jobs []job) {
+	began := time.Now()
 	files := 0
+	var beside time.Duration
 	f.active = map[*ledger.Home][]*ledger.Log{}
 	f.listed = map[*ledger.Home][]*ledger.Log{}
 	for _, home := range f.ledger.Homes() {
 		listing := home.Source.List()
 		f.report(listing.Problems)
 		files += len(listing.Logs)
+		beside += listing.Beside
 		for _, found := range listing.Logs {
 			jobs = f.compare(jobs, home, found)
 		}
@@ -105,6 +106,7 @@ func (f *Follower) listAll() (jobs []job) {
 		f.active[home] = mostRecent(logs)
 	}
 	f.Stats.Files.Store(int64(files))
+	f.cost = min(time.Since(began)+beside, time.Duration(files)*dearestStat)
 	return jobs
 }
 
