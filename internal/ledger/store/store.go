@@ -76,7 +76,9 @@ func (s *Store) Put(t Table, row Row) {
 func (s *Store) Delete(t Table, id int64) { s.Put(t, Row{ID: id}) }
 
 // Dirty reports whether there is anything to commit.
-func (s *Store) Dirty() bool { return s != nil && s.writes && (s.begun || s.waitingSize > 0 || s.isDraft()) }
+func (s *Store) Dirty() bool {
+	return s != nil && s.writes && (s.begun || s.waitingSize > 0 || s.isDraft())
+}
 
 // Get returns a row's data, or nil if there is no such row.
 func (s *Store) Get(t Table, id int64) (data []byte, err error) {
