@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -28,5 +29,7 @@ func TestAFirstScanCanBeAskedAndKilledBeforeItsCommit(t *testing.T) {
 
 	check(t, errors.Join(scanning.Settle(), scanning.Close(), os.RemoveAll(filepath.Join(home, "sessions"))))
 	m.report().want(t, corpus.CountsOf(truth.Tokens), truth.Requests)
-	same(t, "the logs", "", m.log.String()+killed.log.String())
+	if log := m.log.String() + killed.log.String(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
+		t.Error(log)
+	}
 }

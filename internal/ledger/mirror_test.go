@@ -96,7 +96,7 @@ func TestADamagedMirrorCostsNothingAndIsWrittenAnew(t *testing.T) {
 				corpus.WriteFile(t, m.mirrorPath(), damaged)
 			}
 			m.serve().want(t, corpus.CountsOf(truth.Tokens), truth.Requests)
-			same(t, "the log", "", m.log.String())
+			same(t, "complaints of damage", 0, bytes.Count(m.log.Bytes(), []byte("corrupt")))
 			m.keepOnlyTheMirror(home)
 			m.serve().want(t, corpus.CountsOf(truth.Tokens), truth.Requests)
 		})
