@@ -163,9 +163,11 @@ func (b *bench) scale() {
 	small := b.home("1gib")
 	large := b.home("10gib")
 	single := b.home("5gib-file")
-	f := race(5, b.firstScan(small), b.firstScan(large), b.report(large, "daily"), b.firstScan(single), b.report(single, "daily"))
+	f := race(5, b.firstScan(small), b.firstScan(large), b.report(large, "daily"), b.firstScan(single), b.report(single, "daily"), b.releasedScan(large))
 	ratio := f[1].time.Seconds() / f[0].time.Seconds()
 	row("First scan of 10 GiB", fmt.Sprintf("%v: %.1f times as long as 1 GiB", f[1], ratio), "11 times at most, under 128 MiB", ratio <= 11 && f[1].mib < 128)
+	ratio = f[1].time.Seconds() / f[5].time.Seconds()
+	row("The same by the last release of format 1", fmt.Sprintf("%v; ours takes %.2f times as long", f[5], ratio), "no slower", ratio <= 1)
 	ratio = f[3].time.Seconds() / (f[1].time.Seconds() / 2)
 	row("First scan of one 5 GiB file", fmt.Sprintf("%v: %.2f times as long as half of the 10 GiB", f[3], ratio), "1.5 times at most, under 128 MiB", ratio <= 1.5 && f[3].mib < 128)
 }

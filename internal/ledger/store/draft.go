@@ -10,7 +10,7 @@ import (
 
 const (
 	// draftAge bounds what a kill can undo of a first scan.
-	draftAge = 2 * time.Second
+	draftAge = 5 * time.Second
 	// howToDraft keeps few pages in the cache, so that few are left for the commit to write.
 	howToDraft = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA cache_size = 48"
 )
