@@ -9,7 +9,7 @@ import (
 // not through a WAL. It gets its format last: a file whose writer was killed before that is no ledger.
 
 const (
-	// draftAge bounds what a kill can undo of a first scan.
+	// draftAge is how long a first scan puts off its commits, and so about what a kill can undo of it.
 	draftAge = 5 * time.Second
 	// howToDraft keeps few pages in the cache, so that few are left for the commit to write.
 	howToDraft = "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA cache_size = 48"
@@ -21,7 +21,7 @@ func (s *Store) isDraft() bool { return !s.drafted.IsZero() }
 func (s *Store) CommitCanWait() bool { return s.isDraft() && time.Since(s.drafted) < draftAge }
 
 // syncDraft works in the background, and seldom: Go lets a core idle for a while at each wait for the disk.
-// Closing the file drops SQLite's locks, which a draft does not need. The commit reports any failure of the disk.
+// Closing the file drops SQLite's locks, which a draft does not need. It only saves the sync after the commit some time.
 func (s *Store) syncDraft() {
 	if s.wal.added >= s.draftSynced+largeCommit {
 		s.draftSynced = s.wal.added
