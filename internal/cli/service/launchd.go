@@ -12,6 +12,7 @@ import (
 
 const agentLabel = "io.github.codex-exporter"
 
+// Without MaterializeDatalessFiles, a job cannot read a file that iCloud Drive or Dropbox keeps only online, as they do in a sync_dir.
 const agentTemplate = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -24,6 +25,7 @@ const agentTemplate = `<?xml version="1.0" encoding="UTF-8"?>
   <dict>
 %s  </dict>
   <key>RunAtLoad</key><true/>
+  <key>MaterializeDatalessFiles</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>StandardErrorPath</key><string>%s</string>
 </dict>

@@ -188,10 +188,10 @@ func TestThePropertyListParsesBack(t *testing.T) {
 	var plist dict
 	must(t, xml.Unmarshal(installed(t, service, oddSpec()), &plist))
 	equal(t, "the property list", plist.Dicts, []dict{{
-		Keys:    []string{"Label", "ProgramArguments", "EnvironmentVariables", "RunAtLoad", "KeepAlive", "StandardErrorPath"},
+		Keys:    []string{"Label", "ProgramArguments", "EnvironmentVariables", "RunAtLoad", "MaterializeDatalessFiles", "KeepAlive", "StandardErrorPath"},
 		Strings: []string{"io.github.codex-exporter", filepath.Join(home, "Library", "Logs", "codex-exporter.log")},
 		Array:   []string{"/opt/R&D 100%/codex-exporter", "serve", "--state-dir=/" + odd},
-		True:    []string{""},
+		True:    []string{"", ""},
 		Dicts: []dict{
 			{Keys: []string{"CODEX_HOME"}, Strings: []string{"/" + odd}},
 			{Keys: []string{"SuccessfulExit"}, False: []string{""}},
