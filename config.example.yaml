@@ -102,11 +102,14 @@ notify:
 otlp:
   # Setting an endpoint, such as http://localhost:4318, turns the push on.
   endpoint: ""
+  # With no endpoint here, true pushes to the one in OTEL_EXPORTER_OTLP_ENDPOINT. That variable alone turns nothing on.
+  enabled: false
   # Also send each request as a log record: see docs/records.md.
   records: false
   # http/protobuf or grpc.
   protocol: http/protobuf
-  # ${NAME} in a value stands for that environment variable.
+  # ${NAME} in a value stands for that environment variable. If this file names an endpoint,
+  # its headers and certificates go to no other server.
   headers: {}
   interval: 1m
   timeout: 10s

@@ -278,11 +278,11 @@ func TestVariablesForAnotherProgramDoNotStopTheScrape(t *testing.T) {
 	u, store := newUser(t), startLogStore(t)
 	u.writeRequests("a", 1)
 	u.env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + store.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=http/json", "OTEL_EXPORTER_OTLP_COMPRESSION=zstd"}
-	p := u.serve()
+	p := u.serve("--otlp")
 	p.await("a push", func() bool { return p.scrape().sum("codex_exporter_otlp_pushes_total", "success") > 0 })
 	p.end(syscall.SIGTERM)
 	u.env = append(u.env, "OTEL_EXPORTER_OTLP_CERTIFICATE=missing.pem")
-	p = u.serve()
+	p = u.serve("--otlp")
 	for _, want := range []string{"http/json", "zstd", "missing.pem"} {
 		if !strings.Contains(p.log.String(), want) || p.scrape().tally().Requests != 1 {
 			t.Errorf("no word of %s, or no usage:\n%s", want, &p.log)

@@ -156,7 +156,7 @@ func TestEverySeriesOfHistoryEndsAtItsLiveValue(t *testing.T) {
 func TestAStoreThatRefusesOldPointsIsExplained(t *testing.T) {
 	m := newMachine(t)
 	p := harness.StartPrometheus(t, harness.PrometheusOptions{Flags: []string{"--web.enable-otlp-receiver"}})
-	m.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = p.URL + "/api/v1/otlp"
+	m.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = p.URL + "/api/v1/otlp"
 	m.work(1, time.Now().Add(-49*time.Hour))
 	m.RunExporter("serve", "--once")
 	if backfill := m.start("backfill"); backfill.Wait() != 1 || !strings.Contains(backfill.Stderr(), "out_of_order_time_window: 3d") {

@@ -73,7 +73,7 @@ func TestAFleetsMonthSumsToTheTruth(t *testing.T) {
 	// The first machine goes offline before its last work of the month, and is back in the next.
 	offline := machines[0]
 	exporters[0].Kill()
-	offline.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = "http://" + harness.FreeAddr(t)
+	offline.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = "http://" + harness.FreeAddr(t)
 	work(offline, "web", 1000, end.Add(-time.Hour))
 	work(offline, "web", 1001, end)
 	if status := offline.start("serve", "--once").Wait(); status != 1 || check() == nil {

@@ -115,9 +115,9 @@ func TestDoctorTellsWhetherTheEndpointWorks(t *testing.T) {
 		b.receive(m.Env, protocol)
 		m.RunExporter("doctor")
 	}
-	m.Vars["OTEL_EXPORTER_OTLP_PROTOCOL"], m.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = protocolHTTP, b.URL+"/api/v1/otlp"
+	m.Vars["OTEL_EXPORTER_OTLP_PROTOCOL"], m.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = protocolHTTP, b.URL+"/api/v1/otlp"
 	m.RunExporter("doctor")
-	m.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = b.URL + "/wrong"
+	m.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = b.URL + "/wrong"
 	if doctor := m.start("doctor"); doctor.Wait() == 0 || !strings.Contains(doctor.Stdout(), "404") {
 		t.Errorf("doctor should fail with the cause: %s", doctor.Stdout())
 	}

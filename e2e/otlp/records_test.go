@@ -181,7 +181,7 @@ func TestAFleetsStatementEqualsTheMocksLedger(t *testing.T) {
 	for _, l := range []*laptop{laptops[2], laptops[4]} {
 		l.exporter.Kill()
 		f.work(l)
-		l.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = "http://" + muffle(t, f.address[protocolHTTP])
+		l.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = "http://" + muffle(t, f.address[protocolHTTP])
 		l.serve()
 		settled("a batch that arrives, and whose answer does not")
 		l.exporter.Kill()

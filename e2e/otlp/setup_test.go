@@ -54,9 +54,9 @@ func (b *backend) startCollector(flags ...string) {
 	}, flags...)
 }
 
-// receive points a machine at the Collector.
+// receive points a machine at the Collector, in place of any endpoint in its config file.
 func (b *backend) receive(env *harness.Env, protocol string) {
-	env.Vars["OTEL_EXPORTER_OTLP_ENDPOINT"], env.Vars["OTEL_EXPORTER_OTLP_PROTOCOL"] = "http://"+b.address[protocol], protocol
+	env.Vars["CODEX_EXPORTER_OTLP_ENDPOINT"], env.Vars["OTEL_EXPORTER_OTLP_PROTOCOL"] = "http://"+b.address[protocol], protocol
 }
 
 func eachProtocol(t *testing.T, test func(t *testing.T, protocol string)) {

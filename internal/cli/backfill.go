@@ -65,7 +65,7 @@ func (a *app) backfill(ctx context.Context, o backfillOptions) error {
 	}
 	c := settings.Config
 	if o.output == "" && c.OTLP.Endpoint == "" {
-		return usageErrorf("backfill needs --output FILE or --otlp-endpoint URL")
+		return usageErrorf("backfill needs --output FILE, --otlp-endpoint URL, or --otlp with OTEL_EXPORTER_OTLP_ENDPOINT set")
 	}
 	span, err := o.span(a.now(), query.NewCalendar(c))
 	if err != nil {
@@ -209,7 +209,7 @@ func shownPath(path string) string {
 func (a *app) daysSince(t time.Time) int { return int(a.now().Sub(t).Hours()/24) + 1 }
 
 func (a *app) pushHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) error {
-	a.warnOfVariables(s.Config)
+	a.warnOfUnusedSettings(s.Config)
 	client, err := push.New(s.Config, id, a.logger)
 	if err != nil {
 		return err

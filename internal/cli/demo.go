@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,18 +24,21 @@ const (
 // startDemo puts a made-up home and a temporary state in place of the user's,
 // for all settings read from now on. stop removes them.
 func (a *app) startDemo(ctx context.Context) (stop func() error, err error) {
-	settings, err := a.load()
+	users, err := config.Load(a.flags, a.env)
 	if err != nil {
 		return nil, err
 	}
+	a.logger = users.Log.Logger(a.stderr)
 	if a.demoDir, err = os.MkdirTemp("", "codex-exporter-demo-"); err != nil {
 		return nil, fmt.Errorf("cannot make the demo's folder: %w", err)
 	}
-	c := settings.Config
-	if c.Pushes() && !pushesByFlag(c) {
+	c, err := a.demoConfig(&users)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.demoDir))
+	}
+	if users.Pushes() && !c.Pushes() {
 		a.logger.Warn("The demo is not pushed to the configured endpoint; name one with --otlp-endpoint if you want that")
 	}
-	useDemo(c, a.demoDir)
 	demo, err := synth.NewDemo(c.Homes[0].Path, synth.Options{End: a.now().In(c.Timezone.Location)})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot write the demo: %w", err), os.RemoveAll(a.demoDir))
@@ -68,26 +72,23 @@ func playDemo(ctx context.Context, demo *synth.Demo, now func() time.Time, logge
 	}
 }
 
-func pushesByFlag(c *config.Config) bool { return c.Origin("otlp.endpoint").Source == config.FromFlag }
+// demoConfig starts from the defaults and this command's flags, and takes from the user's settings only
+// how to listen and log. So no setting, present or future, can mix made-up usage with real usage.
+func (a *app) demoConfig(users *config.Config) (config.Config, error) {
+	c, err := config.LoadFlagsOnly(a.flags, a.env)
+	if err != nil {
+		return c, err
+	}
+	c.Listen = users.Listen
+	c.Web = users.Web
+	c.Log = users.Log
 
-// useDemo changes settings so that made-up usage cannot be taken for, or added to, real usage.
-func useDemo(c *config.Config, dir string) {
 	c.Agents = []string{"codex"}
-	c.Homes = []config.Home{{Agent: "codex", Name: demoName, Path: filepath.Join(dir, "home")}}
-	c.StateDir = filepath.Join(dir, "state")
-	c.Notify = config.Notify{}
-	if !pushesByFlag(c) {
-		c.OTLP.Endpoint = ""
-	}
-	c.OTLP.Records = c.OTLP.Records && pushesByFlag(c)
+	c.Homes = []config.Home{{Agent: "codex", Name: demoName, Path: filepath.Join(a.demoDir, "home")}}
+	c.StateDir = filepath.Join(a.demoDir, "state")
+	c.Budgets = config.Budgets{Day: 20, Week: 80, Month: 350}
 	labels := map[string]string{"team": demoName, "user": demoName}
-	for name, value := range c.Labels.Constant {
-		if c.Origin("labels.constant."+name).Source == config.FromFlag {
-			labels[name] = value
-		}
-	}
+	maps.Copy(labels, c.Labels.Constant)
 	c.Labels.Constant = labels
-	if c.Budgets == (config.Budgets{}) {
-		c.Budgets = config.Budgets{Day: 20, Week: 80, Month: 350}
-	}
+	return c, nil
 }

@@ -35,6 +35,7 @@ The exit status is 1 if it finds a problem, and 0 if it finds only warnings or n
 	flags.BoolVar(&options.allSettings, "all-settings", false, "also show the settings that are at their defaults, as JSON always does")
 	a.bindListenFlags(flags)
 	a.bindOTLPFlags(flags)
+	a.bindRecordsFlag(flags)
 	return command
 }
 

@@ -26,6 +26,7 @@ const (
 
 // bindOTLPFlags adds the flags of a command that pushes.
 func (a *app) bindOTLPFlags(flags *pflag.FlagSet) {
+	a.flags.Bind(flags, "otlp", "otlp.enabled", "push to the endpoint in OTEL_EXPORTER_OTLP_ENDPOINT")
 	a.flags.Bind(flags, "otlp-endpoint", "otlp.endpoint", "`URL` to push to by OTLP, such as http://localhost:4318")
 	a.flags.Bind(flags, "otlp-protocol", "otlp.protocol", "`PROTOCOL` of the push: http/protobuf or grpc")
 }
@@ -48,28 +49,43 @@ type pushers struct {
 	records *push.Records
 }
 
-func (a *app) warnOfVariables(c *config.Config) {
+// warnOfUnusedSettings says which of the push's settings and standard variables have no effect.
+func (a *app) warnOfUnusedSettings(c *config.Config) {
+	for _, notice := range c.Unused() {
+		a.logger.Log(context.Background(), notice.Level, notice.Text)
+	}
 	for _, fault := range c.IgnoredVariables() {
 		a.logger.Warn("Ignoring a variable that may be meant for another program", "err", fault)
 	}
 }
 
-func (a *app) newPushers(ctx context.Context, c *config.Config, options pushOptions) (p pushers, err error) {
-	a.warnOfVariables(c)
-	forRecords := c.ForRecords()
+// checkPush fails if a flag asks for a push that has no endpoint. If another source asks, it only warns.
+func (a *app) checkPush(c *config.Config, options pushOptions) error {
+	a.warnOfUnusedSettings(c)
+	recordsLackEndpoint := c.OTLP.Records && c.ForRecords() == nil
+	pushLacksEndpoint := c.OTLP.Enabled && !c.Pushes()
 	switch {
 	case options.ephemeral && !c.Pushes():
-		return p, usageErrorf("--ephemeral %s", needsEndpoint)
-	case options.resend && forRecords == nil:
-		return p, usageErrorf("--resend-records needs --otlp-records, and an endpoint")
-	case c.OTLP.Records && forRecords == nil && c.Origin("otlp.records").Source == config.FromFlag:
-		return p, usageErrorf("--otlp-records %s", needsEndpoint)
-	case c.OTLP.Records && forRecords == nil:
+		return usageErrorf("--ephemeral %s", needsEndpoint)
+	case options.resend && c.ForRecords() == nil:
+		return usageErrorf("--resend-records needs --otlp-records, and an endpoint")
+	case recordsLackEndpoint && c.Origin("otlp.records").Source == config.FromFlag:
+		return usageErrorf("--otlp-records %s", needsEndpoint)
+	case pushLacksEndpoint && c.Origin("otlp.enabled").Source == config.FromFlag:
+		return usageErrorf("--otlp %s", needsEndpoint)
+	case pushLacksEndpoint:
+		a.logger.Warn("Nothing is pushed: otlp.enabled " + needsEndpoint)
+	case recordsLackEndpoint:
 		a.logger.Warn("No records are sent: otlp.records " + needsEndpoint)
 	}
-	if !c.Pushes() {
-		return p, nil
+	return nil
+}
+
+func (a *app) newPushers(ctx context.Context, c *config.Config, options pushOptions) (p pushers, err error) {
+	if err := a.checkPush(c, options); err != nil || !c.Pushes() {
+		return p, err
 	}
+	forRecords := c.ForRecords()
 	id := push.UniqueIdentity(c)
 	if !options.ephemeral {
 		id, err = push.LastingIdentity(ctx, c)

@@ -79,6 +79,9 @@ in the state folder, and counts for threads that have no log, as ephemeral ones.
 
 // runMetered ends as the command did. Whatever fails on our side is only logged.
 func (a *app) runMetered(ctx context.Context, options *runOptions, args []string) error {
+	if options.ephemeral {
+		a.flags.AskForPush()
+	}
 	c := a.runConfig(options.stateDir)
 	if options.labelled && (!options.ephemeral || source.HasAny(c.StateDir, ledger.FileName)) {
 		a.logger.Warn("--label goes on all the usage that this machine has ever had, not just this run's; for this run alone, use --tag")
@@ -108,9 +111,7 @@ func (a *app) runMetered(ctx context.Context, options *runOptions, args []string
 	if summary != nil {
 		a.printSummary(summary, &options.watchOptions, file)
 	}
-	if c.Pushes() || options.ephemeral {
-		a.warnOf(a.pushAfterRun(ctx, options.ephemeral), "Cannot push; the usage is kept in the state folder")
-	}
+	a.warnOf(a.pushAfterRun(ctx, c, options.ephemeral), "Cannot push; the usage is kept in the state folder")
 	if summary != nil && summary.Limit.Spent() {
 		return exitStatus(exitOverLimit)
 	}
@@ -163,7 +164,10 @@ func (a *app) warnOf(err error, message string) {
 
 // pushAfterRun leaves the push to a serve that has the state folder. Runs that
 // end together take turns, or one would take the other for such a serve.
-func (a *app) pushAfterRun(ctx context.Context, ephemeral bool) error {
+func (a *app) pushAfterRun(ctx context.Context, c *config.Config, ephemeral bool) error {
+	if !c.Pushes() && !ephemeral {
+		return a.checkPush(c, pushOptions{})
+	}
 	settings, err := a.readSettings()
 	if err != nil {
 		return err

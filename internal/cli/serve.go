@@ -32,7 +32,7 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	a.bindListenFlags(flags)
-	flags.BoolVar(&options.once, "once", false, "scan, push if there is an OTLP endpoint, and exit")
+	flags.BoolVar(&options.once, "once", false, "scan, push if the push is on, and exit")
 	flags.BoolVar(&options.demo, "demo", false, "serve 30 days of made-up usage, from a temporary home and state")
 	flags.BoolVar(&options.ephemeral, "ephemeral", false, "with --once, for a job that starts with no state: push as a new instance, from zero")
 	a.bindOTLPFlags(flags)
@@ -49,6 +49,9 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
+	if options.ephemeral {
+		a.flags.AskForPush()
+	}
 	if options.demo {
 		endDemo, demoErr := a.startDemo(ctx)
 		if demoErr != nil {

@@ -106,6 +106,10 @@ func (a *app) serviceSpec() (config.Config, service.Spec, error) {
 	if err != nil {
 		return c, service.Spec{}, err
 	}
+	a.logger = c.Log.Logger(a.stderr)
+	if err := a.checkPush(&c, pushOptions{}); err != nil {
+		return c, service.Spec{}, err
+	}
 	if err := serve.CheckWebConfig(&c); err != nil {
 		return c, service.Spec{}, err
 	}

@@ -27,11 +27,11 @@ func (a *app) load() (serve.Settings, error) {
 
 func (a *app) readSettings() (serve.Settings, error) {
 	c, err := config.Load(a.flags, a.env)
+	if err == nil && a.demoDir != "" {
+		c, err = a.demoConfig(&c)
+	}
 	if err != nil {
 		return serve.Settings{}, err
-	}
-	if a.demoDir != "" {
-		useDemo(&c, a.demoDir)
 	}
 	if err := agents.Check(&c); err != nil {
 		return serve.Settings{}, err

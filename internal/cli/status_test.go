@@ -133,7 +133,7 @@ func TestDemoKeepsAwayFromTheConfiguredStateAndEndpoint(t *testing.T) {
 	state := filepath.Join(u.home, "state")
 	endpoint := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the demo was pushed") }))
 	defer endpoint.Close()
-	u.vars["OTEL_EXPORTER_OTLP_ENDPOINT"] = endpoint.URL
+	u.vars["CODEX_EXPORTER_OTLP_ENDPOINT"] = endpoint.URL
 	if _, stderr, status := u.run("serve", "--demo", "--once", "--state-dir", state); status != 0 || !strings.Contains(stderr, "not pushed") {
 		t.Errorf("status %d: %s", status, stderr)
 	}

@@ -117,6 +117,8 @@ type Metrics struct {
 
 // OTLP configures the push, which is on when Endpoint is set.
 type OTLP struct {
+	// Enabled has Load take Endpoint from OpenTelemetry's standard variables, if no setting names one.
+	Enabled     bool              `yaml:"enabled"`
 	Endpoint    string            `yaml:"endpoint" config:"url"`
 	Protocol    string            `yaml:"protocol" oneof:"http/protobuf grpc"`
 	Headers     map[string]string `yaml:"headers" config:"secret"`

@@ -101,7 +101,7 @@ func (l *loader) readMap(f field, mapping yamlfile.Node) error {
 			return err
 		}
 		err = l.setEntry(f, n.Key, text, Origin{FromFile, n.Place()})
-		if f.key == "otlp.headers" {
+		if f.key == keyHeaders {
 			// A header's variable may be set only for the service, so a fault stops only commands that push.
 			l.c.otel.fault = cmp.Or(l.c.otel.fault, err)
 			return nil

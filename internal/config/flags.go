@@ -12,7 +12,12 @@ type Flags struct {
 	configFile string
 	codexHomes []string
 	given      []given
+	// asksForPush is set by AskForPush.
+	asksForPush bool
 }
+
+// AskForPush is for a flag that is no setting, but has no use without a push. It has the effect of otlp.enabled.
+func (f *Flags) AskForPush() { f.asksForPush = true }
 
 type given struct{ flag, key, text string }
 

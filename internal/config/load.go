@@ -37,25 +37,29 @@ func Load(flags Flags, env Env) (Config, error) {
 }
 
 func loadFor(flags Flags, env Env, signal string) (Config, error) {
-	c := Default()
-	c.otel.signal = signal
-	c.origins = map[string]Origin{}
-	l := loader{c: &c, env: env, given: flags.given, fields: fieldsOf(&c)}
-	for _, step := range []func() error{
+	l := newLoader(flags, env)
+	l.c.otel.signal = signal
+	return l.run(
 		func() error { return l.readFile(flags.configFile) },
+		func() error { return l.withEndpoint(FromEnv, l.readEnv) },
+		func() error { return l.withEndpoint(FromFlag, l.readFlags) },
+		l.applySwitch,
 		l.readOTel,
-		l.readEnv,
-		l.readFlags,
 		func() error { return l.nameCodexHomes(flags.codexHomes) },
 		l.expandLabels,
 		l.fillStateDir,
-		c.validate,
-	} {
-		if err := step(); err != nil {
-			return Config{}, Invalid(err)
-		}
+	)
+}
+
+// LoadFlagsOnly lays the flags over the defaults. It reads neither the file nor
+// any setting's variable, and leaves the homes and the state folder to the caller.
+func LoadFlagsOnly(flags Flags, env Env) (Config, error) {
+	l := newLoader(flags, env)
+	c, err := l.run(l.readFlags)
+	if c.OTLP.Records {
+		c.otel.logs = l.c
 	}
-	return c, nil
+	return c, err
 }
 
 type loader struct {
@@ -63,8 +67,28 @@ type loader struct {
 	env    Env
 	given  []given
 	fields []field
+	// asksForPush is that of Flags.
+	asksForPush bool
+	// ownVariables has, by key, the text of each of the program's own variables that is in force.
+	ownVariables map[string]string
 	// base is the folder from which relative paths count: the file's while it is read.
 	base string
+}
+
+func newLoader(flags Flags, env Env) *loader {
+	c := Default()
+	c.origins = map[string]Origin{}
+	return &loader{c: &c, env: env, given: flags.given, fields: fieldsOf(&c), asksForPush: flags.asksForPush, ownVariables: map[string]string{}}
+}
+
+// run takes the steps in order, and checks the result.
+func (l *loader) run(steps ...func() error) (Config, error) {
+	for _, step := range append(steps, l.c.validate) {
+		if err := step(); err != nil {
+			return Config{}, Invalid(err)
+		}
+	}
+	return *l.c, nil
 }
 
 func (l *loader) readFile(named string) error {
@@ -111,6 +135,7 @@ func (l *loader) readEnv() error {
 	for _, f := range l.fields {
 		name := EnvName(f.key)
 		if text := l.env.get(name); text != "" && f.key != keyHomes {
+			l.ownVariables[f.key] = text
 			if err := l.c.deferGatewayFault(f.key, l.setText(f, text, Origin{FromEnv, name})); err != nil {
 				return err
 			}

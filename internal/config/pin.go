@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -32,6 +33,10 @@ func Pin(flags Flags, env Env) (Config, Pinned, error) {
 	}
 	if err != nil {
 		return c, Pinned{}, err
+	}
+	if !c.Pushes() {
+		// Those variables are another program's, and can hold its credentials.
+		maps.DeleteFunc(p.Env, func(name, _ string) bool { return strings.HasPrefix(name, otlpPrefix) })
 	}
 	fields := fieldsOf(&c)
 	p.pinFlags(flags, fields)

@@ -181,7 +181,7 @@ func TestOTLPEndpoint(t *testing.T) {
 	}))
 	defer server.Close()
 	withToken := func(token string) *Exam {
-		return healthy(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_HEADERS": "Token=" + token})
+		return healthy(t, vars{"CODEX_EXPORTER_OTLP_ENABLED": "true", "OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_HEADERS": "Token=" + token})
 	}
 	expect(t, withToken("s3cret"), OK, server.URL, "accepts")
 	expect(t, withToken("wrong-s3cret"), Problem, "401")
@@ -189,7 +189,7 @@ func TestOTLPEndpoint(t *testing.T) {
 		t.Error(out)
 	}
 	with := func(name, value string) *Exam {
-		return healthy(t, vars{"OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_HEADERS": "Token=s3cret", name: value})
+		return healthy(t, vars{"CODEX_EXPORTER_OTLP_ENABLED": "true", "OTEL_EXPORTER_OTLP_ENDPOINT": server.URL, "OTEL_EXPORTER_OTLP_HEADERS": "Token=s3cret", name: value})
 	}
 	expect(t, with("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"), Warning, "OTEL_EXPORTER_OTLP_PROTOCOL")
 	expect(t, with("CODEX_EXPORTER_OTLP_RECORDS", "true"), Problem, "/v1/logs")

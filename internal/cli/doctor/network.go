@@ -88,10 +88,16 @@ func (e *Exam) checkOTLP(ctx context.Context) check {
 	for _, fault := range e.Config.IgnoredVariables() {
 		c.add(Warning, "Ignoring %s", fault).Advice = "If that variable is meant for codex-exporter, mend it."
 	}
-	if e.Config.OTLP.Records && forRecords == nil {
+	for _, notice := range e.Config.Unused() {
+		c.add(Note, "%s", notice.Text)
+	}
+	switch {
+	case e.Config.OTLP.Records && forRecords == nil:
 		c.add(Problem, "otlp.records is on, but records have no endpoint").Advice = "Set otlp.endpoint or OTEL_EXPORTER_OTLP_ENDPOINT."
-	} else if !e.Config.Pushes() {
-		c.add(OK, "No endpoint is set, so nothing is pushed")
+	case e.Config.OTLP.Enabled && !e.Config.Pushes():
+		c.add(Problem, "otlp.enabled is on, but there is no endpoint").Advice = "Set otlp.endpoint or OTEL_EXPORTER_OTLP_ENDPOINT."
+	case !e.Config.Pushes():
+		c.add(OK, "The push is off, so nothing is sent")
 	}
 	if e.Config.OTLP.Endpoint != "" {
 		c.addTrial(e.Config, "pushes", push.Check(ctx, e.Config, e.Logger))
@@ -107,6 +113,8 @@ func (c *check) addTrial(settings *config.Config, what string, err error) {
 	switch {
 	case errors.Is(err, config.ErrInvalid):
 		c.add(Problem, "%v", err).Advice = "Mend that setting: nothing is pushed with it."
+	case push.WantsContent(err):
+		c.add(Note, "%s answers, but refuses an empty request, as Loki does; only a real one can show that it takes %s", config.MaskURL(settings.OTLP.Endpoint), what)
 	case err != nil:
 		c.add(Problem, "A trial push failed: %v", err).Advice = "Check that the collector is running and takes " + what + ", and the endpoint, the protocol and the headers. " +
 			"By custom, port 4318 is http/protobuf and 4317 is grpc."

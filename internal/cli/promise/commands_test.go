@@ -64,10 +64,14 @@ func (u *user) seeSettings() {
 			own = append(own, s.variable())
 		}
 	}
-	environments := [][]string{own, {"CODEX_HOME=.codex", "OTEL_METRIC_EXPORT_INTERVAL=5000", "OTEL_RESOURCE_ATTRIBUTES=a=b"}, {"OTEL_SERVICE_NAME=a"}}
+	environments := [][]string{
+		own,
+		{"CODEX_EXPORTER_OTLP_ENDPOINT=" + endpoint, "CODEX_HOME=.codex", "OTEL_METRIC_EXPORT_INTERVAL=5000", "OTEL_RESOURCE_ATTRIBUTES=a=b"},
+		{"CODEX_EXPORTER_OTLP_ENDPOINT=" + endpoint, "OTEL_SERVICE_NAME=a"},
+	}
 	for _, prefix := range []string{"OTEL_EXPORTER_OTLP_", "OTEL_EXPORTER_OTLP_METRICS_"} {
 		environments = append(environments, []string{
-			prefix + "ENDPOINT=" + endpoint, prefix + "PROTOCOL=http/protobuf", prefix + "HEADERS=a=b", prefix + "TIMEOUT=5000",
+			"CODEX_EXPORTER_OTLP_ENABLED=true", prefix + "ENDPOINT=" + endpoint, prefix + "PROTOCOL=http/protobuf", prefix + "HEADERS=a=b", prefix + "TIMEOUT=5000",
 			prefix + "COMPRESSION=none", prefix + "CERTIFICATE=a", prefix + "CLIENT_CERTIFICATE=a", prefix + "CLIENT_KEY=a",
 		})
 	}

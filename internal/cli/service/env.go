@@ -21,13 +21,13 @@ func (v Var) String() string { return v.Name + "=" + v.Value }
 
 // KeptEnv returns what a service needs to behave as the exporter does when it
 // is started here: the variables behind the settings, and those of environ that
-// the sources, the OTLP libraries and Go read. No API key is among them.
+// the sources and Go read. No API key is among them.
 func KeptEnv(settings map[string]string, environ []string) []Var {
 	kept := map[string]string{}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		_, ofAgent := agents.Variable(name)
-		if value != "" && (ofAgent || matches(name, "OTEL_*", "TZ", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_*")) {
+		if value != "" && (ofAgent || matches(name, "TZ", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_*")) {
 			kept[name] = value
 		}
 	}

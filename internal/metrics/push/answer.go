@@ -47,6 +47,8 @@ type failure struct {
 	cause   string
 	// rejected counts the items of a partial success. With none, that is only a warning.
 	rejected int64
+	// unprocessable is set by HTTP 422: the endpoint has read the request, and cannot use what is in it.
+	unprocessable bool
 	// wait is how long the endpoint asks to be left alone.
 	wait time.Duration
 }
@@ -63,6 +65,9 @@ func failureOf(err error) failure {
 	}
 	return failure{verdict: unavailable, cause: err.Error()}
 }
+
+// WantsContent reports whether the error of an empty request says only that the request was empty. Loki answers so.
+func WantsContent(err error) bool { return err != nil && failureOf(err).unprocessable }
 
 // judgeHTTP reads and closes an answer. It returns nil for plain success.
 func judgeHTTP(response *http.Response) error {
@@ -83,6 +88,8 @@ func judgeHTTP(response *http.Response) error {
 	switch response.StatusCode {
 	case http.StatusBadRequest:
 		f.verdict = invalid
+	case http.StatusUnprocessableEntity:
+		f.unprocessable = true
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		f.verdict = unavailable
 		f.wait = retryAfter(response.Header.Get("Retry-After"))

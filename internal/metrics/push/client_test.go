@@ -114,13 +114,12 @@ func TestEndpoints(t *testing.T) {
 	if c := settings(t, "_ENDPOINT=http://h", "OTEL_METRICS_EXPORTER=console, OTLP"); c.OTLP.Endpoint == "" {
 		t.Error("a list with otlp turns the push off")
 	}
-	if o := settings(t, "_TIMEOUT=1500", "OTEL_METRIC_EXPORT_INTERVAL=30000").OTLP; o.Timeout != 1500*time.Millisecond || o.Interval != 30*time.Second {
+	if o := settings(t, "_ENDPOINT=http://h", "_TIMEOUT=1500", "OTEL_METRIC_EXPORT_INTERVAL=30000").OTLP; o.Timeout != 1500*time.Millisecond || o.Interval != 30*time.Second {
 		t.Errorf("timeout %s, interval %s", o.Timeout, o.Interval)
 	}
 }
 
 func TestAVariableForAnotherProgramIsNamedAndIgnored(t *testing.T) {
-	plain := settings(t).OTLP
 	for variable, want := range map[string]string{
 		"_ENDPOINT=collector":              "OTEL_EXPORTER_OTLP_ENDPOINT: otlp.endpoint is collector; it must be a URL",
 		"_ENDPOINT=http://h:99999":         "it must be a URL",
@@ -136,7 +135,11 @@ func TestAVariableForAnotherProgramIsNamedAndIgnored(t *testing.T) {
 		"OTEL_RESOURCE_ATTRIBUTES=a=b,c":   "NAME=VALUE",
 		"OTEL_METRIC_EXPORT_INTERVAL=soon": "OTEL_METRIC_EXPORT_INTERVAL",
 	} {
-		c := settings(t, variable)
+		var endpoint string
+		if !strings.HasPrefix(variable, "_ENDPOINT") {
+			endpoint = "http://h"
+		}
+		c, plain := settings(t, "_ENDPOINT="+endpoint, variable), settings(t, "_ENDPOINT="+endpoint).OTLP
 		warnings := strings.Join(c.IgnoredVariables(), "\n")
 		if !strings.Contains(warnings, want) || strings.Contains(warnings, "hunter2") || c.CheckOTLP() != nil || !reflect.DeepEqual(c.OTLP, plain) {
 			t.Errorf("%s: got %q and %+v, want %q and the defaults", variable, warnings, c.OTLP, want)
@@ -279,7 +282,7 @@ func TestInstances(t *testing.T) {
 	if got := instance(mine); got != kept {
 		t.Errorf("the stored id gave way to %s", got)
 	}
-	named := settings(t, "OTEL_RESOURCE_ATTRIBUTES=service.instance.id=ci,service.namespace=dev")
+	named := settings(t, "_ENDPOINT=http://h", "OTEL_RESOURCE_ATTRIBUTES=service.instance.id=ci,service.namespace=dev")
 	if a, b := UniqueIdentity(named), UniqueIdentity(named); a.Instance() == b.Instance() || !strings.HasPrefix(a.Instance(), "ci-") || a.Job() != "dev/codex-exporter" {
 		t.Errorf("two jobs are %v and %v", a, b)
 	}
@@ -338,4 +341,17 @@ func TestADayOfTroubleLogsLittle(t *testing.T) {
 			t.Errorf("%s: %d warnings, want %d", name, got, test.want)
 		}
 	}
+}
+
+// OpenTelemetry's exporters read the process's environment themselves.
+func TestTheLibraryAddsNoHeaderOfAnotherProgram(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization=theirs")
+	eachProtocol(t, func(t *testing.T, protocol string) {
+		r := startReceiver(t, protocol, nil)
+		client, _ := newClient(t, "CODEX_EXPORTER_OTLP_ENDPOINT="+r.url, "CODEX_EXPORTER_OTLP_PROTOCOL="+protocol)
+		must(t, client.Push(t.Context(), counters(1)))
+		if got := r.received()[0].header.Get("Authorization"); got != "" {
+			t.Errorf("the push had the token %q", got)
+		}
+	})
 }

@@ -145,10 +145,10 @@ func eachProtocol(t *testing.T, test func(t *testing.T, protocol string)) {
 	}
 }
 
-// settings loads a config from NAME=VALUE variables. A leading _ stands for OTEL_EXPORTER_OTLP_.
+// settings loads a config that asks for the push, from NAME=VALUE variables. A leading _ stands for OTEL_EXPORTER_OTLP_.
 func settings(t *testing.T, variables ...string) *config.Config {
 	t.Helper()
-	env := map[string]string{}
+	env := map[string]string{"CODEX_EXPORTER_OTLP_ENABLED": "true"}
 	for _, v := range variables {
 		if strings.HasPrefix(v, "_") {
 			v = "OTEL_EXPORTER_OTLP" + v

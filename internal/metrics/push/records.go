@@ -37,8 +37,6 @@ type Records struct {
 	sender
 	// Resend has the next Send start over with the first record.
 	Resend bool
-	// doubted says that the endpoint has called even an empty request invalid.
-	doubted bool
 }
 
 // NewRecords is New for records. The settings are those of Config.ForRecords.
@@ -115,6 +113,8 @@ type delivery struct {
 	// rejected counts the records that were given up, and reason is the first answer that had some.
 	rejected int64
 	reason   error
+	// newest is the newest unsent record, once it has been looked for.
+	newest *logs.LogRecord
 }
 
 func (d *delivery) flush(ctx context.Context, after ledger.Cursor) error {
@@ -130,33 +130,6 @@ func (d *delivery) flush(ctx context.Context, after ledger.Cursor) error {
 		d.batch = d.batch[:0]
 	}
 	return d.box.MarkSent(ctx, after)
-}
-
-// offer sends the batch. After an error with no records rejected, all of it must be sent again.
-func (d *delivery) offer(ctx context.Context) (rejected int64, err error) {
-	if d.doubted {
-		if err := d.sendLogs(ctx, nil); err != nil {
-			return 0, err
-		}
-		d.doubted = false
-	}
-	err = d.sendLogs(ctx, d.batch)
-	if err == nil {
-		return 0, nil
-	}
-	size := int64(len(d.batch))
-	switch f := failureOf(err); f.verdict {
-	case partial:
-		return min(max(f.rejected, 1), size), err
-	case invalid:
-		// A wrong port or a proxy says 400 to anything. That is no verdict on the records, and must not cost them.
-		d.doubted = d.sendLogs(ctx, nil) != nil
-		if !d.doubted {
-			return size, err
-		}
-	default:
-	}
-	return 0, err
 }
 
 func (r *Records) sendLogs(ctx context.Context, batch []*logs.LogRecord) error {
