@@ -195,6 +195,7 @@ func TestTheDemoUsesOnlyHowToListenAndLog(t *testing.T) {
 	}
 	p.end(syscall.SIGTERM)
 	laptop.says(0, "not pushed", "serve", "--demo", "--once")
+	laptop.says(2, "the demo takes no endpoint", "serve", "--demo", "--once", "--otlp")
 
 	if toConfigured, toNamed := configured.takeTokens(), named.takeTokens(); toConfigured != "" || toNamed != "[]" {
 		t.Errorf("the config's endpoint got %q, and the flag's %q", toConfigured, toNamed)

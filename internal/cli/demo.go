@@ -79,6 +79,9 @@ func (a *app) demoConfig(users *config.Config) (config.Config, error) {
 	if err != nil {
 		return c, err
 	}
+	if (c.OTLP.Enabled || c.OTLP.Records) && !c.Pushes() {
+		return c, usageErrorf("the demo takes no endpoint from your settings or variables; name one with --otlp-endpoint")
+	}
 	c.Listen = users.Listen
 	c.Web = users.Web
 	c.Log = users.Log
