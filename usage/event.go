@@ -141,6 +141,10 @@ type Request struct {
 	Tags Tags `json:"-"`
 	// Pass marks an Aggregate that is one more pass of the model within a request. It is priced by its own size.
 	Pass bool `json:",omitzero"`
+	// TierConfigured says that the log names no tier, and Tier is from the agent's own settings.
+	TierConfigured bool `json:",omitzero"`
+	// WeakID marks a Global key made of an id that does not look random, so another request may have it too.
+	WeakID bool `json:",omitzero"`
 }
 
 // Implausible reports whether the counts are too large to be true. The bounds

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"time"
 
@@ -22,6 +23,25 @@ type response struct {
 
 // uniqueLength is below the length of any id that is drawn at random.
 const uniqueLength = 12
+
+// looksRandom reports whether an id is too long and varied to come from a counter or a clock.
+func looksRandom(id []byte) bool {
+	const (
+		leastLength   = 20
+		leastDistinct = 11
+	)
+	drawn := id[bytes.LastIndexByte(id, '_')+1:]
+	drawn = bytes.TrimPrefix(drawn, []byte("chatcmpl-"))
+	var seen [256]bool
+	distinct := 0
+	for _, c := range drawn {
+		if !seen[c] {
+			seen[c] = true
+			distinct++
+		}
+	}
+	return len(drawn) >= leastLength && distinct >= leastDistinct
+}
 
 func (p *logParser) assistant() {
 	l := &p.line
@@ -64,6 +84,7 @@ func (p *logParser) count() {
 	r.Stopped = r.Stopped || len(l.stopReason) > 0
 	request := p.requestOf(&l.bill)
 	request.Effort = p.Effort
+	request.WeakID = r.Key == id && !looksRandom(l.id)
 	request.Partial, request.Unfinished = !r.Stopped, !r.Stopped
 	request.Tokens = r.Request.Tokens.Add(request.Tokens.Beyond(r.Request.Tokens)).Clamp()
 	request.WebSearches = max(request.WebSearches, r.Request.WebSearches)
@@ -77,7 +98,7 @@ func (p *logParser) count() {
 	}
 	for i, a := range l.advice {
 		key := usage.NewKey("claude advice", "", int64(r.Key), int64(i))
-		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Tokens: a.tokens})
+		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Tokens: a.tokens, WeakID: request.WeakID})
 	}
 	_, later := l.split()
 	for i, tokens := range later {

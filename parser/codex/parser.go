@@ -32,6 +32,10 @@ type ParentTotals func(thread string) []usage.Tokens
 
 // Parser reads one rollout. It implements parser.Parser.
 type Parser struct {
+	// ConfiguredTier, if set, returns the service_tier that Codex's settings gave
+	// a thread that began at a time. It returns nothing if that is not known.
+	ConfiguredTier func(began time.Time) string
+
 	name         string
 	parentTotals ParentTotals
 	inherited    map[usage.Tokens]bool

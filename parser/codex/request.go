@@ -171,5 +171,9 @@ func (p *Parser) request(scope usage.Scope, key uint64, model string, size usage
 		Model: model, Fallback: model == "", Tier: p.Tier, Effort: p.Effort, Provider: p.Provider,
 		Tokens: size.Clamp(), ContextWindow: p.ContextWindow, Polling: polling,
 	}
+	if p.Tier == "" && p.StartTier != "" {
+		e.Request.Tier = p.StartTier
+		e.Request.TierConfigured = true
+	}
 	return e
 }

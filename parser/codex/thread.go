@@ -31,6 +31,8 @@ type thread struct {
 	Effort        string `json:"effort,omitzero"`
 	ContextWindow int64  `json:"window,omitzero"`
 	InReview      bool   `json:"review,omitzero"`
+	// StartTier is from Codex's settings, and holds until the log names a tier.
+	StartTier string `json:"start_tier,omitzero"`
 
 	forkState
 	requestState
@@ -133,10 +135,30 @@ func (p *Parser) sessionMeta() error {
 	}
 	label.Set(&p.Provider, provider)
 	p.Session, p.HasMeta = &session, true
+	p.StartTier = p.startTier(created)
 	p.NeverRepeats = olderThan(session.Version, 40)
 	p.beginFork(firstOf(forkedFrom, spawnedBy), base.present, paginated)
 	p.emit(p.next(usage.KindSession, usage.InLog, 0))
 	return nil
+}
+
+// startTier returns the tier that Codex took from its settings when it created the thread.
+func (p *Parser) startTier(created []byte) string {
+	// No earlier release is known to send a tier.
+	if p.ConfiguredTier == nil || olderThan(p.Session.Version, 110) {
+		return ""
+	}
+	// Codex writes the first record only at the first prompt, which can be much later.
+	began, ok := p.times.Parse(created)
+	if !ok {
+		began = p.Began
+	}
+	setting := p.ConfiguredTier(began)
+	// From 0.144 on, the releases that log no tier leave flex out of their requests.
+	if setting == "" || setting == "flex" && !olderThan(p.Session.Version, 144) {
+		return ""
+	}
+	return label.Clean(decode.Tier(setting))
 }
 
 // skipInstructions passes over what is nearly all of a session_meta.

@@ -54,8 +54,13 @@ func OtherHomes(getenv func(string) string, userHome string) []string {
 // Rollout is the format of Codex's session logs.
 func Rollout() source.Format {
 	index := &threadIndex{}
-	return source.Format{Name: rolloutFormat, Revision: 2, Detect: codex.Detect, New: func(in source.Input) parser.Parser {
-		return codex.New(in.Name, index.parentTotals(in))
+	tiers := &configuredTiers{}
+	return source.Format{Name: rolloutFormat, Revision: 3, Detect: codex.Detect, New: func(in source.Input) parser.Parser {
+		p := codex.New(in.Name, index.parentTotals(in))
+		if in.Path != "" {
+			p.ConfiguredTier = func(began time.Time) string { return tiers.at(HomeOf(in.Path), began) }
+		}
+		return p
 	}}
 }
 

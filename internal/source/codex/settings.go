@@ -72,7 +72,7 @@ func settingsFor(args *execArgs, system, home, dir string) settings {
 	flags := settings{Model: args.model, Profile: args.profile}.over(managed.settings).over(overrides(args.overrides))
 	chosen := user.over(readConfig(filepath.Join(system, "config.toml")).settings)
 	if profile := cmp.Or(flags.Profile, user.Profile); profile != "" {
-		chosen = readConfig(filepath.Join(home, profile+".config.toml")).over(user.Profiles[profile]).over(chosen)
+		chosen = user.withProfile(home, profile, chosen)
 	}
 	for _, folder := range user.trustedFolders(dir) {
 		if folder := filepath.Join(folder, ".codex"); folder != home {
@@ -87,6 +87,13 @@ func settingsFor(args *execArgs, system, home, dir string) settings {
 	}
 	return flags.over(chosen)
 }
+
+// withProfile lays a profile over some settings. Newer releases keep it in a file of its own.
+func (c *configFile) withProfile(home, profile string, lower settings) settings {
+	return readConfig(profilePath(home, profile)).over(c.Profiles[profile]).over(lower)
+}
+
+func profilePath(home, profile string) string { return filepath.Join(home, profile+".config.toml") }
 
 // trustedFolders returns the folders from the repository's root down to dir, as far as the user trusts them.
 func (c *configFile) trustedFolders(dir string) []string {
