@@ -32,7 +32,7 @@ func Formats() []source.Format {
 		formats = append(formats, agent.Formats...)
 	}
 	// ACP belongs to no one agent: the stream says whose it is.
-	acpFormat := source.Format{Name: "acp", Revision: 2, Duplex: true, Detect: acp.Detect, New: func(in source.Input) parser.Parser {
+	acpFormat := source.Format{Name: "acp", Revision: 3, Duplex: true, Detect: acp.Detect, New: func(in source.Input) parser.Parser {
 		return acp.New(acp.Options{Content: in.Content})
 	}}
 	return append(formats, acpFormat, spool.Format())

@@ -16,10 +16,10 @@ const projectsDir = "projects"
 
 // Agent is Claude Code's entry in the registry.
 func Agent() source.Agent {
-	log := source.Format{Name: "claude-log", Revision: 2, Detect: claude.DetectLog, New: func(in source.Input) parser.Parser {
+	log := source.Format{Name: "claude-log", Revision: 3, Detect: claude.DetectLog, New: func(in source.Input) parser.Parser {
 		return claude.NewLog(in.Name)
 	}}
-	stream := source.Format{Name: "claude-stream", Revision: 2, Detect: claude.DetectStream, New: func(in source.Input) parser.Parser {
+	stream := source.Format{Name: "claude-stream", Revision: 3, Detect: claude.DetectStream, New: func(in source.Input) parser.Parser {
 		return claude.NewStream(in.Content)
 	}}
 	formats := []source.Format{log, stream}

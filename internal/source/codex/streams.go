@@ -17,13 +17,13 @@ import (
 )
 
 func appServerFormat() source.Format {
-	return source.Format{Name: "codex-app-server", Revision: 2, Duplex: true, Detect: appserver.Detect, New: func(in source.Input) parser.Parser {
+	return source.Format{Name: "codex-app-server", Revision: 3, Duplex: true, Detect: appserver.Detect, New: func(in source.Input) parser.Parser {
 		return appserver.New(appserver.Options{Content: in.Content})
 	}}
 }
 
 func execFormat() source.Format {
-	return source.Format{Name: "codex-exec", Revision: 2, Detect: codexexec.Detect, New: func(in source.Input) parser.Parser {
+	return source.Format{Name: "codex-exec", Revision: 3, Detect: codexexec.Detect, New: func(in source.Input) parser.Parser {
 		options := codexexec.Options{Content: in.Content}
 		if in.Command != nil {
 			options.Describe = func(id string) codexexec.Thread { return describe(in.Command, id) }

@@ -23,10 +23,10 @@ const (
 
 // Agent is Gemini CLI's entry in the registry.
 func Agent() source.Agent {
-	log := source.Format{Name: "gemini-log", Revision: 2, Detect: gemini.DetectLog, New: func(in source.Input) parser.Parser {
+	log := source.Format{Name: "gemini-log", Revision: 3, Detect: gemini.DetectLog, New: func(in source.Input) parser.Parser {
 		return gemini.NewLog(cmp.Or(in.Path, in.Name), projectOf(in.Path))
 	}}
-	stream := source.Format{Name: "gemini-stream", Revision: 2, Detect: gemini.DetectStream, New: func(in source.Input) parser.Parser {
+	stream := source.Format{Name: "gemini-stream", Revision: 3, Detect: gemini.DetectStream, New: func(in source.Input) parser.Parser {
 		return gemini.NewStream(in.Content)
 	}}
 	formats := []source.Format{log, stream}

@@ -13,7 +13,7 @@ import (
 )
 
 // revision is raised when a read would find more in a database that it has read.
-const revision = 2
+const revision = 3
 
 // Agent is OpenCode's entry in the registry.
 func Agent() source.Agent {
@@ -21,7 +21,7 @@ func Agent() source.Agent {
 		Name: "opencode", Homes: homes, HomeOf: homeOf, Signs: []string{"opencode*.db", messagesDir + "/*"},
 		Env:  []source.Variable{{Name: "OPENCODE_DB"}, {Name: "XDG_DATA_HOME"}},
 		Open: func(dir string, _ []source.Format) source.Source { return home(dir) },
-		Formats: []source.Format{{Name: "opencode-stream", Revision: 2, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
+		Formats: []source.Format{{Name: "opencode-stream", Revision: 3, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
 			return opencode.NewStream(in.Content)
 		}}},
 	}

@@ -13,7 +13,7 @@ import (
 
 // Format is the format of the spool's files.
 func Format() source.Format {
-	return source.Format{Name: "spool", Revision: 2, Detect: Detect, New: func(source.Input) parser.Parser { return reader{} }}
+	return source.Format{Name: "spool", Revision: 3, Detect: Detect, New: func(source.Input) parser.Parser { return reader{} }}
 }
 
 // Detect reports whether a record is one of a spool.

@@ -50,13 +50,17 @@ func WasChat(project, originator string) bool {
 }
 
 // Project is the repository's name from its remote URL, else the last part of
-// the working directory, which may come from any operating system.
+// the working directory, which may come from any operating system. Folders whose
+// names are private have the project Chat or Home.
 func Project(remoteURL, dir string) string {
 	if name := repository(remoteURL); name != "" {
 		return Clean(name)
 	}
 	if chatFolder.MatchString(dir) {
 		return Chat
+	}
+	if isHomeFolder(dir) {
+		return Home
 	}
 	return Clean(lastPart(dir, `/\`))
 }
