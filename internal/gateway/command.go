@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/internal/version"
 )
 
@@ -38,6 +39,7 @@ type System struct {
 
 // Main runs the gateway until ctx ends, and returns the exit status.
 func Main(ctx context.Context, args []string, system System) int {
+	system.Stderr = human.SafeWriter(system.Stderr)
 	err := run(ctx, args, system)
 	if err == nil {
 		return 0

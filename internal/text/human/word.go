@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
@@ -44,7 +43,7 @@ func Nearest(word string, choices []string) string {
 // cursor, change its state or reorder its text.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if isUnsafe(r) {
 			return -1
 		}
 		return r
