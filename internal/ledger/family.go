@@ -14,7 +14,7 @@ import (
 )
 
 // joinFamilies gives sessions that share a request one book. A copy of a request
-// keeps its time, so only the books of the fresh requests' times are searched.
+// keeps its time, so mostly only the books of the fresh requests' times are searched.
 func (l *Ledger) joinFamilies() error {
 	f := families{ledger: l, holders: map[uint64]int64{}, joined: map[int64]int64{}}
 	var spans [][2]int64
@@ -25,11 +25,21 @@ func (l *Ledger) joinFamilies() error {
 			spans = append(spans, [2]int64{p.First, p.Last})
 			start = min(start, p.First)
 		}
+		if len(global) > 0 && !f.mayReuseID {
+			b, err := l.book(key)
+			if err != nil {
+				return err
+			}
+			f.mayReuseID = !b.Global
+		}
 		if err := f.meet(key, nil, global, true); err != nil {
 			return err
 		}
 	}
 	if len(spans) > 0 {
+		if f.mayReuseID {
+			start, spans = 0, [][2]int64{{0, math.MaxInt64}}
+		}
 		err := l.booksFrom(time.UnixMilli(start), func(b *storedBook) error {
 			if !b.Global || !slices.ContainsFunc(spans, func(s [2]int64) bool { return s[0] <= b.Last && b.First <= s[1] }) {
 				return nil
@@ -54,6 +64,9 @@ type families struct {
 	// holders has a book for each fresh request, and joined a book that each of some others has joined.
 	holders map[uint64]int64
 	joined  map[int64]int64
+	// mayReuseID says that a fresh request may have the id of another one, of any time. Only in one book
+	// do the two get keys of their own. A weak id may, and so may a session's first, if a gateway has only one.
+	mayReuseID bool
 }
 
 func (f *families) head(key int64) int64 {
@@ -75,6 +88,9 @@ func (f *families) meet(key int64, ids []int64, fresh []*piece.Piece, isFresh bo
 		err = errors.Join(err, f.ledger.decoder.Facts(p.Records, func(fact *usage.Event) {
 			if fact.Kind != usage.KindRequest || fact.Scope != usage.Global {
 				return
+			}
+			if isFresh && fact.Request.WeakID {
+				f.mayReuseID = true
 			}
 			holder, held := f.holders[fact.Key]
 			if held && f.head(holder) != f.head(key) {

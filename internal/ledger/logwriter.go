@@ -173,6 +173,12 @@ func (w *LogWriter) insert(e *usage.Event, key uint64) {
 			dated.Time = time.UnixMilli(at)
 			e = &dated
 		}
+		if e.Kind == usage.KindRequest && e.Request.Tier == "" && w.shelf.configuredTier != "" {
+			tiered := *e
+			tiered.Request.Tier = w.shelf.configuredTier
+			tiered.Request.TierConfigured = true
+			e = &tiered
+		}
 		w.builder.Fact(e, key)
 	}
 }

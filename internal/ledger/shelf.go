@@ -22,6 +22,8 @@ type shelf struct {
 	// older has the times of the facts that older revisions found, and replaced the keys of the one that is being replaced.
 	older    map[uint64]int64
 	replaced []uint64
+	// configuredTier is what the agent's settings said when the log was first read. They may have changed since.
+	configuredTier string
 }
 
 func (w *LogWriter) loadShelf(key int64, streamed bool) {
@@ -52,16 +54,17 @@ func (w *LogWriter) loadShelf(key int64, streamed bool) {
 
 func (s *shelf) take(d *piece.Decoder, p *piece.Piece, replaced int64) error {
 	present := p.Revision == s.header.Revision
-	if present && p.Mirrored {
-		return nil // The log gives these facts again, whole.
-	}
-	if present {
+	if present && !p.Mirrored {
 		s.header.Index = max(s.header.Index, p.Index+1)
-	} else if s.older == nil {
+	} else if !present && s.older == nil {
 		s.older = map[uint64]int64{}
 	}
 	return d.Facts(p.Records, func(fact *usage.Event) {
+		if fact.Kind == usage.KindRequest && fact.Request.TierConfigured {
+			s.configuredTier = fact.Request.Tier
+		}
 		switch {
+		case present && p.Mirrored: // The log gives these facts again, whole.
 		case present && fact.Kind == usage.KindRateLimit && !s.met:
 			s.limitsKnownUntil = max(s.limitsKnownUntil, fact.Time.UnixMilli())
 		case fact.Key == 0:

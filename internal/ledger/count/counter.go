@@ -196,8 +196,7 @@ func (c *Counter) addRequest(fact *usage.Event) {
 	e := c.start(fact)
 	r := &e.Request
 	r.Model, r.Fallback = c.log.model(r.Model, r.Fallback)
-	e.TierAssumed = r.Tier == ""
-	r.Tier = cmp.Or(r.Tier, c.log.Tier)
+	r.Tier, e.TierAssumed = c.log.tier(r)
 	r.Effort = cmp.Or(r.Effort, Unknown)
 	r.Provider = cmp.Or(r.Provider, Unknown)
 	r.Tags = c.runs.tagsOf(fact)

@@ -16,11 +16,12 @@ type sighting struct {
 	millis, input  int64
 	// output is 0 if the count may not be the final one.
 	output int64
+	weakID bool
 }
 
 func sightingOf(fact *usage.Event) sighting {
 	r := &fact.Request
-	s := sighting{session: fact.Session.ID, model: r.Model, millis: fact.Time.UnixMilli(), input: r.Tokens.Input}
+	s := sighting{session: fact.Session.ID, model: r.Model, millis: fact.Time.UnixMilli(), input: r.Tokens.Input, weakID: r.WeakID}
 	if !r.Partial && !r.Unfinished {
 		s.output = r.Tokens.Output
 	}
@@ -33,6 +34,11 @@ func (s *sighting) isOther(t *sighting) bool {
 	finishedApart := s.output > 0 && t.output > 0 && s.millis != t.millis
 	if s.session == t.session {
 		return otherInput && finishedApart
+	}
+	// A copy keeps its time too. That alone is trusted only against an id that proves little.
+	const minute = 60_000
+	if (s.weakID || t.weakID) && max(s.millis-t.millis, t.millis-s.millis) > minute {
+		return true
 	}
 	return otherInput || s.model != t.model && s.model != "" && t.model != "" || finishedApart && s.output != t.output
 }

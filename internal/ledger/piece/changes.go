@@ -107,6 +107,8 @@ func (c *changes) ofRequest(e *usage.Event, tokens *usage.Tokens, last *values) 
 	c.flag(now.Polling, &was.Polling)
 	c.flag(now.Unfinished, &was.Unfinished)
 	c.flag(now.Pass, &was.Pass)
+	c.flag(now.TierConfigured, &was.TierConfigured)
+	c.flag(now.WeakID, &was.WeakID)
 }
 
 func (c *changes) ofToolCall(e *usage.Event, last *values) {

@@ -69,7 +69,7 @@ func (t *table) bindFacts() {
 			&r.Tokens.CacheWriteLong, &t.scopes[usage.KindRequest], &r.ContextWindow, &r.ContextUsed, &r.WebSearches,
 		},
 		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags)},
-		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass},
+		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass, &r.TierConfigured, &r.WeakID},
 		long:  (*string)(&r.Tags),
 	}
 	t.fact[usage.KindFinalCount] = fields{numbers: []*int64{
