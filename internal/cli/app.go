@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/internal/version"
 )
 
@@ -26,11 +27,14 @@ const (
 
 // app is the surroundings of a command.
 type app struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	env            config.Env
-	now            func() time.Time
-	flags          config.Flags
+	stdin io.Reader
+	// While a command runs, stdout and stderr escape what could harm a terminal. The raw ones do not.
+	stdout, stderr       io.Writer
+	rawStdout, rawStderr io.Writer
+
+	env   config.Env
+	now   func() time.Time
+	flags config.Flags
 	// logger is set by load.
 	logger *slog.Logger
 	// demoDir is set while serve runs a demo.
@@ -57,6 +61,8 @@ func Main() int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	a.rawStdout, a.rawStderr = a.stdout, a.stderr
+	a.stdout, a.stderr = human.SafeWriter(a.stdout), human.SafeWriter(a.stderr)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	// Cobra checks flags and arguments before this hook, so any earlier error is one of usage.

@@ -167,7 +167,7 @@ func (a *app) writeHistory(ctx context.Context, s serve.Settings, span backfill.
 	if err != nil {
 		return err
 	}
-	out, finish := a.stdout, func() error { return nil }
+	out, finish := human.SafeMetricsWriter(a.rawStdout), func() error { return nil }
 	if path != "-" {
 		file, err := os.Create(path)
 		if err != nil {

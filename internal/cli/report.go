@@ -14,6 +14,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/metrics"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -65,7 +66,7 @@ The format prometheus is for node_exporter's textfile collector.`,
 // style fits tables to the terminal, if the output goes to one.
 func (a *app) style(format string) report.Style {
 	style := report.Style{Markdown: format == "markdown"}
-	if file, ok := a.stdout.(*os.File); ok {
+	if file, ok := a.rawStdout.(*os.File); ok {
 		style.Width, _, _ = term.GetSize(int(file.Fd())) // It is 0 for a pipe or a file.
 	}
 	return style
@@ -160,5 +161,5 @@ func (a *app) reportMetrics(ctx context.Context, settings serve.Settings, q quer
 	if err != nil {
 		return err
 	}
-	return report.WritePrometheus(a.stdout, totals.Snapshot())
+	return report.WritePrometheus(human.SafeMetricsWriter(a.rawStdout), totals.Snapshot())
 }

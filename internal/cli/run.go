@@ -92,7 +92,7 @@ func (a *app) runMetered(ctx context.Context, options *runOptions, args []string
 	}
 	launch.Protect(child)
 	child.Stdin = a.stdin
-	child.Stdout, child.Stderr = a.stdout, a.stderr
+	child.Stdout, child.Stderr = a.rawStdout, a.rawStderr
 
 	command := a.describeCommand(child.Args, c.StateDir, a.now())
 	r := run.Run{
