@@ -52,7 +52,15 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 		return usageErrorf("%w", err)
 	}
 	var printErr error
-	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
+	err = a.askIn(ctx, settings, ledger.Update, func(l *ledger.Ledger) error {
+		if err := l.UpdateVersions(span.Start, span.End, record.Digest); err != nil {
+			return err
+		}
+		a.backUpIfDue(l)
+		// Whoever reads the output may be slow, and must not hold up serve.
+		if err := l.StopWriting(); err != nil {
+			return err
+		}
 		if _, err := filter.Resolve(l); err != nil {
 			return err
 		}

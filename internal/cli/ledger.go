@@ -31,7 +31,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 			return usageErrorf("ledger needs a command: %s", strings.Join(names, ", "))
 		},
 	}
-	command.AddCommand(a.ledgerInfo(), a.ledgerCheck(), a.ledgerRepair(), a.ledgerBackup(), a.ledgerMove(), a.ledgerForget(), a.ledgerMerge())
+	command.AddCommand(a.ledgerInfo(), a.ledgerCheck(), a.ledgerRepair(), a.ledgerBackup(), a.ledgerMove(), a.ledgerForget(), a.ledgerMerge(), a.ledgerUnmerge())
 	return command
 }
 
@@ -46,7 +46,10 @@ func (a *app) withLedger(ctx context.Context, mode ledger.Mode, work func(*ledge
 		return err
 	}
 	l.SetHomes(agents.Find(settings.Config, a.env, l.KnownPaths).Homes)
-	return errors.Join(work(l), l.Close())
+	if err = work(l); err == nil {
+		a.backUpIfDue(l)
+	}
+	return errors.Join(err, l.Close())
 }
 
 func (a *app) ledgerInfo() *cobra.Command {
@@ -98,7 +101,7 @@ func (a *app) ledgerRepair() *cobra.Command {
 		Short: "Rebuild the ledger from all that can be read",
 		Long: `Rebuild the ledger from all that can be read in it, its mirror, its backups, ledger.db.corrupt-*,
 in the named files and in the logs. A FILE is a backup or an old ledger of this machine, sound or not.
-A damaged ledger is moved aside, never deleted.`,
+Another named machine's file is merged. A damaged ledger is moved aside, never deleted.`,
 		RunE: func(command *cobra.Command, files []string) error {
 			for _, file := range files {
 				if err := upkeep.CheckFile(file); err != nil {
@@ -120,23 +123,21 @@ A damaged ledger is moved aside, never deleted.`,
 }
 
 func (a *app) ledgerBackup() *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	command := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write a copy of the ledger, for ledger repair or ledger merge",
-		Args:  cobra.ExactArgs(1),
+		Long: `Write a copy of the ledger, for ledger repair or ledger merge. A FILE that exists is replaced only if it is
+an older copy of this ledger. A newer one, as after a restore, is taken in first.`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withLedger(command.Context(), ledger.Report, func(l *ledger.Ledger) error {
-				if err := upkeep.CheckTarget(l, args[0]); err != nil {
-					return err
-				}
-				err := follow.New(l, a.logger).CatchUp(command.Context(), func() error { return l.BackUpTo(args[0]) })
-				if err == nil {
-					fmt.Fprintf(a.stdout, "Wrote %s.\n", args[0])
-				}
-				return err
+			return a.withLedger(command.Context(), ledger.Update, func(l *ledger.Ledger) error {
+				return upkeep.BackUp(command.Context(), a.stdout, follow.New(l, a.logger), l, args[0], force)
 			})
 		},
 	}
+	command.Flags().BoolVar(&force, "force", false, "replace FILE, whatever it holds")
+	return command
 }
 
 func (a *app) ledgerMove() *cobra.Command {
@@ -203,4 +204,17 @@ machine's metrics or records. A file that cannot be merged is named and passed o
 	}
 	command.Flags().StringVar(&machine, "machine", "", "`NAME` of the other machine (default its setting machine, else a short form of its ledger's id)")
 	return command
+}
+
+func (a *app) ledgerUnmerge() *cobra.Command {
+	return &cobra.Command{
+		Use:   "unmerge MACHINE...",
+		Short: "Remove the usage that was merged from another machine",
+		Long: `Remove the usage that was merged from another machine, named as in reports or by its ledger's id.
+It stays out, whatever is in the sync folder, until you give one of that machine's files to ledger merge.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, machines []string) error {
+			return a.withLedger(command.Context(), ledger.Edit, func(l *ledger.Ledger) error { return upkeep.Unmerge(a.stdout, l, machines) })
+		},
+	}
 }

@@ -83,18 +83,26 @@ func (a *app) openLedger(ctx context.Context, s serve.Settings, mode ledger.Mode
 // ask is how every command but serve gets its answer. It catches the ledger up, on
 // disk if it can take the lock, and calls question. That may be called again, and must then start afresh.
 func (a *app) ask(ctx context.Context, s serve.Settings, question func(*ledger.Ledger) error) error {
-	l, err := a.openLedger(ctx, s, ledger.Report)
+	return a.askIn(ctx, s, ledger.Report, question)
+}
+
+func (a *app) askIn(ctx context.Context, s serve.Settings, mode ledger.Mode, question func(*ledger.Ledger) error) error {
+	l, err := a.openLedger(ctx, s, mode)
 	if err != nil {
 		return err
 	}
 	err = a.catchUp(ctx, s, l, func() error { return question(l) })
 	if err == nil {
 		a.warnOfLosses(l)
-	}
-	if err == nil && l.Writes() && !l.IsNew() && l.BackupDue() {
-		a.warnOf(l.BackUp(), "Cannot back up the ledger")
+		a.backUpIfDue(l)
 	}
 	return errors.Join(err, l.Close())
+}
+
+func (a *app) backUpIfDue(l *ledger.Ledger) {
+	if l.Writes() && !l.IsNew() && l.BackupDue() {
+		a.warnOf(l.BackUp(), "Cannot back up the ledger")
+	}
 }
 
 // catchUp puts the configured homes in a ledger's view, reads their logs, and calls then.
@@ -104,6 +112,9 @@ func (a *app) catchUp(ctx context.Context, s serve.Settings, l *ledger.Ledger, t
 		return err
 	}
 	l.SetHomes(homes)
+	if err := l.Recover(l.CatchUpWithBackups(false)); err != nil {
+		return err
+	}
 	return follow.New(l, a.logger).CatchUp(ctx, then)
 }
 

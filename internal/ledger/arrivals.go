@@ -39,7 +39,7 @@ func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
 	a.pieces = a.pieces[:0]
 	clear(a.unseen)
 	for _, p := range pieces {
-		if p.Type == piece.Published || p.ID != 0 && p.ID <= settled {
+		if !p.IsFromLog() || p.ID != 0 && p.ID <= settled {
 			continue
 		}
 		b.Note(&p.Header)

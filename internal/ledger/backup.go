@@ -26,6 +26,8 @@ type Backup struct {
 	// Time is zero for the file that a migration left.
 	Time  time.Time
 	facts int64
+	// written is the file's own time, which is finer than Time.
+	written time.Time
 }
 
 // Backups lists the backups in the state folder, the newest first.
@@ -39,15 +41,19 @@ func (l *Ledger) Backups() (backups []Backup) {
 		if err == nil {
 			b.Time, err = time.Parse(backupTime, stamp)
 		}
-		if err == nil || entry.Name() == formerFormat {
+		if info, gone := entry.Info(); gone == nil && (err == nil || entry.Name() == formerFormat) {
+			b.written = info.ModTime()
 			backups = append(backups, b)
 		}
 	}
-	slices.SortFunc(backups, func(a, b Backup) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.facts, a.facts)) })
+	slices.SortFunc(backups, func(a, b Backup) int {
+		return cmp.Or(b.Time.Compare(a.Time), b.written.Compare(a.written), cmp.Compare(b.facts, a.facts))
+	})
 	return backups
 }
 
-// BackupDue reports whether the ledger has changed since its newest backup, and that is a day old or has under half of the facts.
+// BackupDue reports whether the ledger has changed since its newest backup, and that is a day old or has under half
+// of the facts. A decision of the user, which no log could tell again, makes one due at once.
 func (l *Ledger) BackupDue() bool {
 	if l.dir == "" || l.fault != nil || l.state.Facts == 0 {
 		return false
@@ -56,17 +62,45 @@ func (l *Ledger) BackupDue() bool {
 		l.lastBackup = append(l.Backups(), Backup{})[0]
 		l.backupKnown = true
 	}
-	last := l.lastBackup
-	due := l.state.Facts != last.facts && (l.view.Now().Sub(last.Time).Abs() >= backupAge || l.state.Facts > 2*last.facts)
+	last, now := l.lastBackup, l.view.Now()
+	isOld := now.Sub(last.Time).Abs() >= backupAge || l.state.Facts > 2*last.facts
+	due := l.state.Facts != last.facts && isOld || l.decidedBetween(last.written, now)
 	l.backupKnown = !due
 	return due
 }
 
-// BackUp makes the automatic backup, and deletes the oldest. It refuses a damaged ledger, which would push out the sound backups.
+func (l *Ledger) decidedBetween(start, end time.Time) bool {
+	for _, n := range l.notes {
+		if n.isDecision() && start.UnixMilli() <= n.Sequence && n.Sequence <= end.Add(time.Minute).UnixMilli() {
+			return true
+		}
+	}
+	return false
+}
+
+// CatchUpWithBackups takes in the automatic backups that are ahead of the ledger, as when an older ledger was put
+// in its place. It looks at those with more facts than the ledger, and if thorough also at the newest.
+func (l *Ledger) CatchUpWithBackups(thorough bool) error {
+	if l.file == nil {
+		return nil
+	}
+	for i, b := range l.Backups() {
+		if b.Time.IsZero() || b.facts <= l.state.Facts && (i > 0 || !thorough) {
+			continue
+		}
+		_, err := l.CatchUpWith(b.Path, StateFolder)
+		// A damaged backup is left for a repair.
+		if _, isBad := errors.AsType[*FileError](err); err != nil && !isBad {
+			return err
+		}
+	}
+	return nil
+}
+
+// BackUp makes the automatic backup, and deletes the oldest if they are Behind. It refuses a damaged ledger.
 func (l *Ledger) BackUp() error {
-	dir := filepath.Join(l.dir, backupFolder)
 	name := fmt.Sprintf("ledger-%s-%d.db", l.view.Now().UTC().Format(backupTime), l.state.Facts)
-	if err := l.BackUpTo(filepath.Join(dir, name)); err != nil {
+	if err := l.CopyTo(filepath.Join(l.dir, backupFolder, name), StateFolder); err != nil {
 		return err
 	}
 	var err error
@@ -76,31 +110,11 @@ func (l *Ledger) BackUp() error {
 		case b.Time.IsZero() || filepath.Base(b.Path) == name:
 		case kept < backupsKept:
 			kept++
-		default:
+		case l.mayReplace(b.Path, StateFolder) == nil:
 			err = errors.Join(err, os.Remove(b.Path))
 		}
 	}
 	return err
-}
-
-// BackUpTo writes what has been committed to a file, which appears whole or not at all. It is a ledger itself.
-func (l *Ledger) BackUpTo(path string) error {
-	if !l.sound || l.fault != nil {
-		if err := l.Check(); err != nil {
-			return err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	partial := filepath.Join(filepath.Dir(path), fmt.Sprintf(".ledger-%s.partial", l.Info().ID))
-	if err := l.store.CopyTo(partial); err != nil {
-		return fmt.Errorf("cannot write the backup %s: %w", path, err)
-	}
-	if err := os.Rename(partial, path); err != nil {
-		return errors.Join(fmt.Errorf("cannot write the backup %s: %w", path, err), os.Remove(partial))
-	}
-	return nil
 }
 
 // Writes reports whether changes go to the ledger's file.

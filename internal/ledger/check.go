@@ -123,8 +123,10 @@ type Info struct {
 
 // Info describes the ledger.
 func (l *Ledger) Info() Info {
-	return Info{ID: fmt.Sprintf("%016x", uint64(l.state.ID)), Format: cmp.Or(l.formatOnDisk, store.Format), Facts: l.state.Facts, Published: l.state.Published}
+	return Info{ID: formatID(l.state.ID), Format: cmp.Or(l.formatOnDisk, store.Format), Facts: l.state.Facts, Published: l.state.Published}
 }
+
+func formatID(id int64) string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // Commits rises with each change to the file.
 func (l *Ledger) Commits() int64 { return l.state.Commits }

@@ -174,7 +174,7 @@ func (l *Ledger) Recover(cause error) error {
 	}
 	l.fault = cause
 	if !damaged {
-		if l.mode == Report {
+		if l.mode == Report || l.mode == Update {
 			l.logger.Warn("Cannot write the ledger; counting what is new in memory", "path", l.path, "err", cause)
 		}
 		err := l.connect(false)
@@ -197,6 +197,15 @@ func (l *Ledger) Recover(cause error) error {
 
 // Release lets the ledger command write. It is for serve, between its scans.
 func (l *Ledger) Release() error { return l.locks.releaseWrite() }
+
+// StopWriting keeps what has been committed in sight, and frees the ledger for other writers.
+func (l *Ledger) StopWriting() error {
+	if l.file == nil {
+		return l.locks.releaseWrite()
+	}
+	l.mode = ReadOnly
+	return l.describe(errors.Join(l.disconnect(), l.connect(false), l.locks.releaseWrite()))
+}
 
 // Rollback goes back to the last commit, after a failure to write.
 func (l *Ledger) Rollback() {

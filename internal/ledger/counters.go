@@ -9,6 +9,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -59,6 +60,9 @@ func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
 		}
 		pieces, err := l.pieces(b.Published, nil)
 		for _, p := range pieces {
+			if p.Type != piece.Published {
+				continue
+			}
 			err = errors.Join(err, l.decoder.Entries(p.Records, func(e *count.Entry) {
 				if e.Sequence <= after {
 					return

@@ -19,6 +19,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
+	"github.com/codex-exporter/codex-exporter/internal/query/record"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/internal/testutil/corpus"
@@ -106,10 +107,10 @@ func (m *machine) serve() *sums {
 		if err := l.Published(nil, s.Add); err != nil {
 			return err
 		}
-		if err := l.NotePrices(); err != nil {
+		if err := l.Publish(s.Add); err != nil {
 			return err
 		}
-		return l.Publish(s.Add)
+		return l.UpdateChangedVersions(record.Digest)
 	}
 	err := l.Check()
 	if err == nil {

@@ -36,6 +36,9 @@ type homeNote struct {
 	// Machine and Ledger are the name and the id of where a merged home came from.
 	Machine string `json:",omitzero"`
 	Ledger  int64  `json:",omitzero"`
+	// AssumeTier is that machine's setting. AsOf is the time of the file that gave it and the labels, in Unix milliseconds.
+	AssumeTier string `json:",omitzero"`
+	AsOf       int64  `json:",omitzero"`
 }
 
 // homes is all that a ledger knows, and those in view in the order given.
@@ -154,7 +157,9 @@ func (l *Ledger) SetHomes(specs []source.Home) {
 		if n != h.note {
 			l.saveHome(h, n)
 		}
-		counting := book.Home{ID: n.ID, Label: h.Label, Machine: h.Machine, AssumeTier: h.AssumeTier, Rank: rank, Served: n.Served, Merged: h.Machine != ""}
+		counting := book.Home{ID: n.ID, Label: h.Label, Machine: h.Machine, AssumeTier: cmp.Or(n.AssumeTier, h.AssumeTier), Rank: rank, Served: n.Served}
+		counting.Unmerged = h.Machine != "" && l.isUnmerged(n.Ledger)
+		counting.Merged = h.Machine != "" && !counting.Unmerged
 		changed = changed || counting != h.counting
 		h.counting = counting
 	}
@@ -232,7 +237,7 @@ func (l *Ledger) Histories() (histories []History) {
 		last[h] = max(last[h], s.Last)
 	}
 	for _, h := range l.homes.known {
-		if last[h] > 0 {
+		if last[h] > 0 && !h.counting.Unmerged {
 			histories = append(histories, History{
 				Agent: h.Agent, Path: h.Path, Label: h.Label, Machine: h.Machine, InView: h.counting.InView(), Last: time.UnixMilli(last[h]),
 			})

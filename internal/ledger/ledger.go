@@ -46,6 +46,8 @@ const (
 	Serve Mode = iota
 	// Report writes unless serve runs or it cannot, and otherwise keeps what it reads in memory.
 	Report
+	// Update is Report, but waits until it can write, also while serve runs.
+	Update
 	// ReadOnly never writes, nor takes a lock.
 	ReadOnly
 	// Edit waits until it can write, also while serve runs. It fails on damage.
@@ -148,7 +150,7 @@ func Open(ctx context.Context, dir string, mode Mode, view View, logger *slog.Lo
 	}
 	if err == nil {
 		err = l.Recover(l.connect(l.locks.write != nil))
-	} else if mode == Report {
+	} else if mode == Report || mode == Update {
 		err = l.Recover(err)
 	}
 	if err != nil {
@@ -180,7 +182,7 @@ func (l *Ledger) SetView(view View) {
 
 // applyView is called whenever the settings, the homes or the forgotten sessions change.
 func (l *Ledger) applyView() {
-	l.books = book.View{Settings: l.view.Settings, Zone: l.view.Zone, Home: l.homes.resolve, Forgotten: l.forgotten(), LoggedSince: l.loggedSince()}
+	l.books = book.View{Settings: l.view.Settings, Zone: l.view.Zone, Home: l.homes.resolve, Forgetting: l.forgetting(), LoggedSince: l.loggedSince(), Family: l.state.family()}
 	l.settings = l.settingsDigest()
 	l.reader = book.NewReader(&l.books)
 	l.display = count.Display{Settings: l.view.Settings, Parent: l.parentOf}

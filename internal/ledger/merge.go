@@ -3,14 +3,14 @@ package ledger
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"maps"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
-	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -21,24 +21,38 @@ var ErrOwn = errors.New("it is a backup of this ledger; 'codex-exporter ledger r
 // checkedUpTo is the size in bytes up to which a file is checked whole before it is merged. Of a larger one, what is read is checked.
 const checkedUpTo = 32 << 20
 
-// mergeNote says how far another machine's ledger has been merged. This is a stored format.
+// mergeNote is what this ledger knows of another. This is a stored format.
 type mergeNote struct {
+	// The other ledger has been merged up to Sequence, for as long as Generation stays the same.
 	Generation, Sequence int64
 	Machine              string
 	// Named says that the user chose the name.
 	Named bool `json:",omitzero"`
 }
 
-// FileError says that a file cannot be merged. The ledger is as it was.
-type FileError struct {
-	Path  string
-	cause error
+func mergeNoteID(ledger int64) int64 { return int64(usage.NewKey("merge", "", ledger)) }
+
+func (l *Ledger) mergeNoteOf(ledger int64) mergeNote {
+	if n := l.notes[mergeNoteID(ledger)]; n != nil {
+		return *n.Merge
+	}
+	return mergeNote{}
 }
 
-func (e *FileError) Error() string { return fmt.Sprintf("cannot merge %s: %v", e.Path, e.cause) }
+func (l *Ledger) putMergeNote(ledger int64, n mergeNote) {
+	if n != l.mergeNoteOf(ledger) {
+		l.advance()
+		l.putNote(note{ID: mergeNoteID(ledger), Merge: &n})
+	}
+}
 
-// IsOwn reports whether the file is a backup of this ledger.
-func (e *FileError) IsOwn() bool { return errors.Is(e.cause, ErrOwn) }
+// MergeOptions are the user's choices for one merge.
+type MergeOptions struct {
+	// Machine, if set, names the other machine.
+	Machine string
+	// Asked says that the user named the file. It is then merged also if its ledger was unmerged.
+	Asked bool
+}
 
 // Merged is the outcome of a merge.
 type Merged struct {
@@ -47,26 +61,34 @@ type Merged struct {
 	Facts int64
 }
 
-// Merge takes in the facts in a backup of another machine's ledger. They count in
-// every question, once, but are never published. machine, if set, names that machine.
-func (l *Ledger) Merge(path, machine string) (Merged, error) {
+// Merge takes in the facts in a backup of another machine's ledger. They count in every question, once, but are never published.
+func (l *Ledger) Merge(path string, options MergeOptions) (Merged, error) {
 	if err := l.Settle(); err != nil {
 		return Merged{}, err
 	}
-	other, err := l.openOther(path)
+	other, err := l.openToMerge(path)
+	if errors.Is(err, ErrOwn) {
+		other, err = l.openClone(path)
+	}
 	if err != nil {
-		return Merged{}, &FileError{path, err}
+		return Merged{}, &FileError{Action: "merge", Path: path, cause: err}
 	}
 	defer other.Close()
-	m := &merge{into: l, from: other}
+	if options.Asked {
+		l.setUnmerged(other.state.ID, false)
+	}
+	if l.isUnmerged(other.state.ID) {
+		return Merged{}, nil
+	}
 	before := l.state.Facts
-	m.begin(machine)
+	m := &merge{into: l, from: other}
+	m.begin(options.Machine)
 	if err := other.booksFrom(time.Time{}, m.takeBook); err != nil {
 		l.Rollback()
 		if m.failure != nil {
 			return Merged{}, l.describe(m.failure)
 		}
-		return Merged{}, &FileError{path, err}
+		return Merged{}, &FileError{Action: "merge", Path: path, cause: err}
 	}
 	if err := m.takeNotes(); err != nil {
 		return Merged{}, l.describe(err)
@@ -75,36 +97,17 @@ func (l *Ledger) Merge(path, machine string) (Merged, error) {
 	return Merged{Machine: m.note.Machine, Facts: max(l.state.Facts-before, 0)}, l.describe(err)
 }
 
-func (l *Ledger) openOther(path string) (*Ledger, error) {
-	if source.SameFile(path, l.path) {
-		return nil, ErrOwn
-	}
-	file, err := source.OpenRegular(path)
+func (l *Ledger) openToMerge(path string) (*Ledger, error) {
+	other, err := l.openCopy(path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, err
-	}
-	switch format, err := store.FormatOf(path); {
-	case err != nil:
-		return nil, err
-	case format == 0:
-		return nil, errors.New("it is no backup of a ledger, or is not yet whole")
-	case format < store.Format:
-		return nil, errors.New("it is of format 1; upgrade that machine, and run 'codex-exporter ledger backup FILE' there")
-	}
-	other := &Ledger{path: path, mode: ReadOnly, view: l.view, logger: l.logger}
-	err = other.openFile(false, nil)
-	if err == nil && other.state.ID == l.state.ID {
+	info, err := os.Stat(path)
+	if other.state.ID == l.state.ID {
 		err = ErrOwn
 	}
 	if err == nil && info.Size() <= checkedUpTo {
 		err = other.check()
-	}
-	if err == nil {
-		err = other.settle(settling{})
 	}
 	if err != nil {
 		return nil, errors.Join(err, other.Close())
@@ -112,10 +115,23 @@ func (l *Ledger) openOther(path string) (*Ledger, error) {
 	return other, nil
 }
 
+// openClone is for a file with this ledger's id. If a clone wrote it, this ledger takes a new id first.
+func (l *Ledger) openClone(path string) (*Ledger, error) {
+	if relation, _ := l.Compare(path, Elsewhere); relation != Cloned {
+		return nil, ErrOwn
+	}
+	if _, err := l.CatchUpWith(path, Elsewhere); err != nil {
+		return nil, err
+	}
+	return l.openToMerge(path)
+}
+
 // merge is one merge under way.
 type merge struct {
 	into, from *Ledger
 	note       mergeNote
+	// homes has the note that each home which is taken gets here, by its id in the other ledger.
+	homes map[int64]homeNote
 	// after is the other ledger's sequence up to which it was merged before.
 	after int64
 	// failure is an error of the ledger that is merged into.
@@ -124,45 +140,54 @@ type merge struct {
 
 func (m *merge) begin(machine string) {
 	other := &m.from.state
-	id := int64(usage.NewKey("merge", "", other.ID))
-	var last mergeNote
-	if n := m.into.notes[id]; n != nil {
-		last = *n.Merge
-	}
-	m.note = mergeNote{Generation: other.Generation, Sequence: other.Sequence, Machine: label.Clean(machine), Named: machine != ""}
-	// A repair of either ledger has all of it merged again.
-	if last.Generation == other.Generation^m.into.state.Generation {
-		m.after = last.Sequence
-		m.note.Sequence = max(last.Sequence, other.Sequence)
-	}
-	m.note.Generation ^= m.into.state.Generation
+	last := m.into.mergeNoteOf(other.ID)
+	m.note = last
 	switch {
 	case machine != "":
+		m.note.Machine, m.note.Named = label.Clean(machine), true
 	case last.Named:
-		m.note.Machine, m.note.Named = last.Machine, true
-	case other.Machine != "" && other.Machine != config.Default().Machine:
+	case isNamed(other.Machine):
 		m.note.Machine = label.Clean(other.Machine)
 	default:
 		m.note.Machine = m.from.Info().ID[:8]
 	}
-	if m.note != last {
-		m.into.advance()
-		m.into.putNote(note{ID: id, Merge: &m.note})
+	m.chooseHomes()
+	// All is merged again after a repair of either ledger, from another clone, and when other homes are taken.
+	scope := append(slices.Sorted(maps.Keys(m.homes)), other.Generation, m.into.state.Generation, int64(other.Copy.Writer), m.into.lastUnmerge())
+	m.note.Generation = int64(usage.NewKey("scope", "", scope...))
+	if last.Generation == m.note.Generation {
+		m.after = last.Sequence
 	}
+	m.note.Sequence = max(m.after, other.Sequence)
+	m.into.putMergeNote(other.ID, m.note)
 }
 
-// homeOf returns the note that a home of the other ledger has here. It is false for what came from this ledger.
-func (m *merge) homeOf(id int64) (homeNote, bool) {
-	h := m.from.homes.get(id)
-	switch {
-	case h == nil, h.note.Ledger == m.into.state.ID:
-		return homeNote{}, false
-	case h.Machine != "":
-		return h.note, true
+func isNamed(machine string) bool { return machine != "" && machine != config.Default().Machine }
+
+// chooseHomes leaves out the homes that the other machine does not share, those that came from this ledger, and unmerged ones.
+func (m *merge) chooseHomes() {
+	other := &m.from.state
+	m.homes = map[int64]homeNote{}
+	for _, known := range m.from.homes.known {
+		h := m.from.homes.get(known.note.ID)
+		if h == nil {
+			continue
+		}
+		tier, isShared := other.Copy.Shared[h.note.ID]
+		n := h.note
+		if h.Machine == "" {
+			// Where the home lies on the other machine is of no use here.
+			n = homeNote{
+				ID: int64(count.Derive(uint64(h.note.ID), other.ID)), Agent: h.Agent, Label: h.Label, AssumeTier: tier,
+				Machine: m.note.Machine, Ledger: other.ID, AsOf: max(other.Copy.At, other.Sequence),
+			}
+		}
+		// A file from before there was such a list shares all its homes.
+		isShared = isShared || other.Copy.At == 0
+		if isShared && n.Ledger != m.into.state.ID && !m.into.isUnmerged(n.Ledger) {
+			m.homes[known.note.ID] = n
+		}
 	}
-	origin := m.from.state.ID
-	// Where the home lies on the other machine is of no use here.
-	return homeNote{ID: int64(count.Derive(uint64(h.note.ID), origin)), Agent: h.Agent, Label: h.Label, Machine: m.note.Machine, Ledger: origin}, true
 }
 
 func (m *merge) takeBook(b *storedBook) error {
@@ -171,14 +196,14 @@ func (m *merge) takeBook(b *storedBook) error {
 	}
 	pieces, err := m.from.pieces(b.Facts, nil)
 	for _, p := range pieces {
-		home, isForeign := m.homeOf(p.Home)
-		if !isForeign {
+		home, isTaken := m.homes[p.Home]
+		if !isTaken {
 			continue
 		}
 		h := p.Header
 		if home.ID != h.Home {
 			h.Home = home.ID
-			h.Log = int64(count.Derive(uint64(h.Log), home.Ledger))
+			h.Log = int64(count.Derive(uint64(h.Log), m.saltFor(p)))
 		}
 		m.into.addFresh(piece.New(p.Type, h, p.Records))
 	}
@@ -188,42 +213,59 @@ func (m *merge) takeBook(b *storedBook) error {
 	return cmp.Or(err, m.failure)
 }
 
+// saltFor keeps two machines' logs of one name apart. A log that names no session is known only by its key,
+// so clones of one ledger give it the same.
+func (m *merge) saltFor(p *piece.Piece) int64 {
+	if m.from.isNameless(p) {
+		return m.from.state.family()
+	}
+	return m.from.state.ID
+}
+
+// isNameless reports whether a piece is from a log or stream that names no session.
+func (l *Ledger) isNameless(p *piece.Piece) (nameless bool) {
+	if p.Type != piece.Facts {
+		h := l.homes.get(p.Home)
+		return h != nil && p.Book == piece.BookKey(h.Agent, "")
+	}
+	_ = l.decoder.Facts(p.Records, func(fact *usage.Event) { nameless = fact.Session.ID == "" }) // Damage shows when the piece is counted.
+	return nameless
+}
+
 // takeNotes takes the homes, and the sessions that were forgotten there.
 func (m *merge) takeNotes() error {
 	l := m.into
+	var decided []count.SessionID
 	for _, n := range m.from.sortedNotes() {
 		own := l.notes[n.ID]
-		switch {
-		case n.Home != nil:
-			m.takeHome(n.ID)
-		case n.Forget != nil && (own == nil || own.Sequence < n.Sequence):
+		if home, isTaken := m.homes[n.ID]; isTaken {
+			m.takeHome(home)
+		} else if n.Forget != nil && (own == nil || own.Sequence < n.Sequence) {
 			l.keepNote(n)
-			if err := l.touchSession(n.Forget.SessionID); err != nil {
-				return err
-			}
+			decided = append(decided, n.Forget.SessionID)
 		}
 	}
 	l.SetHomes(l.specs)
 	l.applyView()
-	return nil
+	return l.touchTrees(decided)
 }
 
-func (m *merge) takeHome(id int64) {
+// takeHome keeps the newer description of a home, so that an old copy of a file changes no name or tier.
+func (m *merge) takeHome(n homeNote) {
 	l := m.into
-	n, isForeign := m.homeOf(id)
-	if !isForeign {
-		return
-	}
 	h := l.homes.byID[n.ID]
+	if h != nil && h.note.AsOf > n.AsOf {
+		n = h.note
+	}
+	if chosen := l.mergeNoteOf(n.Ledger); chosen.Named {
+		n.Machine = chosen.Machine
+	}
 	if h == nil {
 		l.saveHome(l.homes.add(n), n)
-	} else if h.note != n && n.Ledger == m.from.state.ID {
+	} else if h.note != n {
 		l.saveHome(h, n)
 	}
 }
-
-// OwnChanges rises whenever this machine's own facts change.
-func (l *Ledger) OwnChanges() int64 { return l.state.OwnChanged }
 
 // IsMerged reports whether an entry is from another machine.
 func (l *Ledger) IsMerged(e *count.Entry) bool { return l.homes.resolve(e.HomeID).Merged }

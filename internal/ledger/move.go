@@ -43,7 +43,6 @@ func (l *Ledger) Move(name, dir string) (History, error) {
 	if to == from {
 		return History{}, fmt.Errorf("%s is in %s already", from.Label, dir)
 	}
-	l.advance()
 	if err := l.move(from, to); err != nil {
 		return History{}, l.describe(err)
 	}
@@ -54,6 +53,8 @@ func (l *Ledger) move(from, to *Home) error {
 	if err := l.LoadLogs(); err != nil {
 		return err
 	}
+	l.advance()
+	l.state.OwnChanged = l.state.Sequence
 	for _, log := range from.logs {
 		l.dropLog(log)
 	}

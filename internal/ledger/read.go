@@ -205,7 +205,7 @@ func (l *Ledger) digestFor(b *book.Book) uint64 {
 		digest = usage.NewKey("home", h.AssumeTier, int64(digest), h.ID)
 	}
 	for _, m := range b.Members {
-		if l.books.Forgotten[m.SessionID] {
+		if l.books.IsForgotten(m) {
 			digest = usage.NewKey("forgotten", m.ID, int64(digest))
 		}
 		if m.ID == count.Unknown {

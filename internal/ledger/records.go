@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -21,11 +21,7 @@ func (l *Ledger) Records(start, end time.Time, visit func(*book.Record) error) e
 	span := Selection{Start: start, End: end}
 	r := l.newRecords()
 	var failure error
-	// From any start, books come in the order of their days.
-	err := l.booksFrom(time.Unix(max(start.Unix(), 1), 0), func(b *storedBook) error {
-		if !end.IsZero() && b.First >= end.UnixMilli() {
-			return nil
-		}
+	err := l.booksBetween(start, end, func(b *storedBook) error {
 		return r.ofBook(b, func(record *book.Record) error {
 			if span.has(record.Time) {
 				failure = visit(record)
@@ -34,6 +30,16 @@ func (l *Ledger) Records(start, end time.Time, visit func(*book.Record) error) e
 		})
 	})
 	return cmp.Or(failure, l.describe(err))
+}
+
+// booksBetween visits the books that may have facts in a span, in the order of their days.
+func (l *Ledger) booksBetween(start, end time.Time, visit func(*storedBook) error) error {
+	return l.booksFrom(time.Unix(max(start.Unix(), 1), 0), func(b *storedBook) error {
+		if !end.IsZero() && b.First >= end.UnixMilli() {
+			return nil
+		}
+		return visit(b)
+	})
 }
 
 // records completes the records of one book after another.
@@ -46,36 +52,56 @@ type records struct {
 }
 
 func (l *Ledger) newRecords() *records {
-	forgettings := map[count.SessionID]book.Forgetting{}
-	for _, n := range l.notes {
-		if n.Forget != nil {
-			forgettings[n.Forget.SessionID] = book.Forgetting{Forgotten: !n.Forget.Undone, Sequence: n.Sequence}
-		}
+	r := &records{ledger: l, recorder: book.NewRecorder(l.books), labels: map[int64]map[string]string{}}
+	if n := l.notes[pricesNoteID]; n != nil {
+		r.prices = *n.Prices
 	}
-	return &records{ledger: l, recorder: book.NewRecorder(l.books, forgettings), prices: l.pricesNote(), labels: map[int64]map[string]string{}}
+	return r
 }
 
+func (l *Ledger) isOwn(home int64) bool { return l.homes.resolve(home).Rank > 0 }
+
+func (l *Ledger) hasOwnHome(b *book.Book) bool { return slices.ContainsFunc(b.Homes, l.isOwn) }
+
+// ofBook visits a book's records, with their stored versions.
 func (r *records) ofBook(b *storedBook, visit func(*book.Record) error) error {
-	l := r.ledger
-	isOwn := func(home int64) bool { return l.homes.resolve(home).Rank > 0 }
-	if !slices.ContainsFunc(b.Homes, isOwn) {
+	if !r.ledger.hasOwnHome(b.Book) {
 		return nil
 	}
-	pieces, err := l.pieces(slices.Concat(b.Facts, b.Published), nil)
+	pieces, err := r.ledger.pieces(slices.Concat(b.Facts, b.Published), nil)
+	if err != nil {
+		return err
+	}
+	versions, err := book.VersionsIn(pieces)
 	if err != nil {
 		return err
 	}
 	var failure error
-	err = r.recorder.Records(pieces, func(record *book.Record) {
-		if failure != nil || !isOwn(record.HomeID) {
+	err = r.each(pieces, func(record *book.Record) {
+		if failure != nil {
+			return
+		}
+		record.Version = cmp.Or(versions.Of(record.Hash()).Number, record.Version)
+		if record.Published != 0 {
+			record.Changed = max(record.Changed, record.Version)
+		}
+		failure = visit(record)
+	})
+	return cmp.Or(failure, err)
+}
+
+// each visits the records in some pieces, each with the version that it gets if it has none yet.
+func (r *records) each(pieces []*piece.Piece, visit func(*book.Record)) error {
+	l := r.ledger
+	return r.recorder.Records(pieces, func(record *book.Record) {
+		if !l.isOwn(record.HomeID) {
 			return
 		}
 		l.display.Apply(&record.Entry)
 		record.Labels = r.labelsOf(record.LabelSet)
-		r.prices.apply(record)
-		failure = visit(record)
+		r.prices.raise(record)
+		visit(record)
 	})
-	return cmp.Or(failure, err)
 }
 
 func (r *records) labelsOf(set int64) map[string]string {

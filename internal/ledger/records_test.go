@@ -15,6 +15,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
+	"github.com/codex-exporter/codex-exporter/internal/query/record"
 	"github.com/codex-exporter/codex-exporter/internal/source/spool"
 	"github.com/codex-exporter/codex-exporter/internal/source/synth"
 	"github.com/codex-exporter/codex-exporter/internal/testutil/corpus"
@@ -89,6 +90,9 @@ func (m *machine) export() warehouse {
 	defer func() { check(m.t, l.Close()) }()
 	w := warehouse{}
 	check(m.t, follow.New(l, m.logger()).CatchUp(m.t.Context(), func() error {
+		if err := l.UpdateVersions(time.Time{}, time.Time{}, record.Digest); err != nil {
+			return err
+		}
 		return l.Records(time.Time{}, time.Time{}, func(r *book.Record) error {
 			if _, twice := w[r.ID()]; twice {
 				m.t.Errorf("%s is exported twice", r.ID())

@@ -48,32 +48,86 @@ type Repaired struct {
 	Path string
 	// Pieces counts those that no earlier file had. It is -1 if the file holds nothing of a ledger.
 	Pieces int
-	Err    error
+	// Machine is set if the file was merged as another machine's.
+	Machine string
+	Err     error
 }
 
-// Repair takes in all that can be read in the backups, the ledgers that were moved aside and some
-// other files. A damaged ledger is moved aside and rebuilt. The next sweep reads every log again.
+// Repair takes in all that can be read in the backups, the ledgers that were moved aside and some other files.
+// Another machine's file is merged. A damaged ledger is moved aside and rebuilt. The next sweep reads every log again.
 func (l *Ledger) Repair(files []string) ([]Repaired, error) {
+	own, others := l.sortByMachine(files)
+	found, err := l.repairFrom(own)
+	if err != nil {
+		return found, l.describe(err)
+	}
+	for _, path := range others {
+		merged, err := l.Merge(path, MergeOptions{})
+		if _, isBad := errors.AsType[*FileError](err); err != nil && !isBad {
+			return found, err
+		}
+		found = append(found, Repaired{Path: path, Machine: merged.Machine, Err: err})
+	}
+	return found, nil
+}
+
+// sortByMachine tells this machine's files from those of others. A file with no name for its machine
+// is taken for an old one of ours, unless it was written elsewhere and has been merged before.
+func (l *Ledger) sortByMachine(files []string) (own, others []string) {
+	for _, path := range files {
+		s, _, _ := findState(path) // The repair itself names a file that cannot be read.
+		isOther := isNamed(s.Machine) && s.Machine != l.view.Machine
+		if s.ID == l.state.ID {
+			relation, _ := l.Compare(path, Elsewhere) // A damaged file of this ledger is ours.
+			isOther = isOther && relation == Cloned
+		} else if !isNamed(s.Machine) && s.Copy.Writer != l.writerID() {
+			isOther = l.mergeNoteOf(s.ID).Sequence != 0
+		}
+		if isOther {
+			others = append(others, path)
+		} else {
+			own = append(own, path)
+		}
+	}
+	return own, others
+}
+
+func (l *Ledger) repairFrom(files []string) ([]Repaired, error) {
 	if damage := l.Check(); errors.Is(damage, ErrCorrupt) {
 		err := l.rebuild(damage, files, true)
-		return l.repaired, l.describe(err)
+		return l.repaired, err
 	} else if damage != nil {
 		return nil, damage
 	}
 	s := newSalvage(l)
+	err := l.takeIn(s, append(l.spareFiles(), files...))
+	return s.files, err
+}
+
+// takeIn adds to a sound ledger what some files of this machine have more.
+func (l *Ledger) takeIn(s *salvage, files []string) error {
+	if err := l.settle(settling{}); err != nil {
+		return err
+	}
 	s.id = l.state.ID
 	err := l.store.Scan(store.Pieces, store.All(), func(_ int64, row []byte) error {
 		s.isNew(row)
 		return nil
 	})
 	if err == nil {
-		err = s.takeFiles(append(l.spareFiles(), files...))
+		err = s.takeFiles(files)
 	}
-	if err == nil {
-		l.state.Generation = rand.Int64()
-		err = errors.Join(l.loadHomes(), l.settle(settling{imported: true, restore: true}), l.readAgain())
+	if err != nil {
+		return err
 	}
-	return s.files, l.describe(err)
+	l.state.Generation = rand.Int64()
+	l.state.Sequence = max(l.state.Sequence, s.newest.Sequence)
+	l.advance()
+	l.state.OwnChanged = l.state.Sequence
+	l.putState()
+	err = l.loadHomes()
+	l.applyView()
+	return errors.Join(err, l.touchTrees(s.decided), l.settle(settling{imported: true, restore: true}), l.readAgain())
 }
 
 // readAgain drops the cursors, but those without which a rewritten log would be misread.

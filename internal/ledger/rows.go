@@ -56,10 +56,10 @@ func (l *Ledger) replacePieces(b *book.Book, old, pieces []*piece.Piece) {
 		default:
 			l.putPiece(p)
 		}
-		if p.Type == piece.Published {
-			b.Published = append(b.Published, p.ID)
-		} else {
+		if p.IsFromLog() {
 			b.Facts = append(b.Facts, p.ID)
+		} else {
+			b.Published = append(b.Published, p.ID)
 		}
 	}
 }

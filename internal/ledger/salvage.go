@@ -28,6 +28,8 @@ type salvage struct {
 	newest state
 	// cursors are the latest of the rewritten logs in the first file.
 	cursors map[int64]logRecord
+	// decided are the sessions for which a file had a newer forget, or its undoing.
+	decided []count.SessionID
 }
 
 func newSalvage(l *Ledger) *salvage {
@@ -72,23 +74,32 @@ func eachRow(path string, visit func(row []byte) error) (err error) {
 	return err
 }
 
+// findState returns the newest state in a file, sound or not, and reports whether the file has any row of a ledger.
+func findState(path string) (newest state, hasRows bool, err error) {
+	err = eachRow(path, func(row []byte) error {
+		hasRows = true
+		if st, err := openState(row); err == nil && st.Commits >= newest.Commits {
+			newest = st
+		}
+		return nil
+	})
+	return newest, hasRows, err
+}
+
 func (s *salvage) takeFile(path string) (found bool, readErr, err error) {
 	if _, err := store.FormatOf(path); errors.Is(err, ErrNewer) {
 		return false, err, nil
 	}
+	st, found, readErr := findState(path)
+	s.id = cmp.Or(s.id, st.ID)
 	// Another ledger's publications are of its own counters.
-	ours := true
-	readErr = eachRow(path, func(row []byte) error {
-		found = true
-		if st, err := openState(row); err == nil {
-			s.id = cmp.Or(s.id, st.ID)
-			ours = st.ID == s.id
-			if ours && st.Commits > s.newest.Commits {
-				s.newest = st
-			}
-		}
-		return nil
-	})
+	ours := st.ID == 0 || st.ID == s.id
+	if ours && st.Commits > s.newest.Commits {
+		s.newest = st
+	}
+	if !ours {
+		s.ledger.adopt(st.ID)
+	}
 	if !found && readErr == nil {
 		found, err = s.takeFormat1(path)
 		return found, nil, err
@@ -126,10 +137,13 @@ func (s *salvage) take(row []byte, ours bool) error {
 	return l.store.SpillIfFull()
 }
 
-// takeNote keeps the newer of two. Another ledger's note only fills a gap.
+// takeNote keeps the newer of two. Another ledger's note only fills a gap, unless it forgets a session.
 func (s *salvage) takeNote(n *note, ours bool) {
-	if old := s.ledger.notes[n.ID]; old == nil || ours && n.Sequence > old.Sequence {
+	if old := s.ledger.notes[n.ID]; old == nil || (ours || n.Forget != nil) && n.Sequence > old.Sequence {
 		s.ledger.keepNote(n)
+		if n.Forget != nil {
+			s.decided = append(s.decided, n.Forget.SessionID)
+		}
 	}
 }
 
@@ -151,6 +165,7 @@ func (s *salvage) finishState(seen *witness) {
 	l := s.ledger
 	st := &l.state
 	st.ID = cmp.Or(s.id, st.ID)
+	st.Family = s.newest.Family
 	st.Commits = s.newest.Commits
 	if seen != nil {
 		st.Commits = max(st.Commits, seen.Commits)

@@ -3,62 +3,13 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
-
-// forgetNote is a stored format.
-type forgetNote struct {
-	count.SessionID
-	// Undone says that the session counts again.
-	Undone bool `json:",omitzero"`
-}
-
-func (l *Ledger) forgotten() map[count.SessionID]bool {
-	forgotten := map[count.SessionID]bool{}
-	for _, n := range l.notes {
-		if n.Forget != nil && !n.Forget.Undone {
-			forgotten[n.Forget.SessionID] = true
-		}
-	}
-	return forgotten
-}
-
-// Forgotten lists the sessions that Forget has retracted.
-func (l *Ledger) Forgotten() []count.SessionID {
-	return slices.SortedFunc(maps.Keys(l.books.Forgotten), bySessionID)
-}
-
-func bySessionID(a, b count.SessionID) int {
-	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Agent, b.Agent))
-}
-
-// Forget retracts sessions for good, though their logs stay. With undo it has them count again.
-func (l *Ledger) Forget(sessions []count.SessionID, undo bool) error {
-	l.advance()
-	for _, id := range sessions {
-		l.putNote(note{ID: int64(usage.NewKey("forget "+id.Agent, id.ID)), Forget: &forgetNote{id, undo}})
-		if err := l.touchSession(id); err != nil {
-			return l.describe(err)
-		}
-	}
-	l.applyView()
-	return l.Settle()
-}
-
-func (l *Ledger) touchSession(id count.SessionID) error {
-	b, err := l.bookOfSession(id)
-	if err != nil {
-		return err
-	}
-	return l.touch(b.Key)
-}
 
 // FindSession returns the session whose id is a text, or else the only one whose id starts or ends with it.
 func (l *Ledger) FindSession(text string) (count.SessionID, error) {
@@ -113,9 +64,14 @@ func (l *Ledger) Tree(top count.SessionID) ([]count.SessionID, error) {
 	if err := l.Settle(); err != nil {
 		return nil, err
 	}
+	tree, err := l.tree(top)
+	return tree, l.describe(err)
+}
+
+func (l *Ledger) tree(top count.SessionID) ([]count.SessionID, error) {
 	b, err := l.bookOfSession(top)
 	if err != nil {
-		return nil, l.describe(err)
+		return nil, err
 	}
 	// A subagent begins after its parent, so older books need no look.
 	below := map[string][]count.SessionID{}
@@ -135,5 +91,5 @@ func (l *Ledger) Tree(top count.SessionID) ([]count.SessionID, error) {
 			}
 		}
 	}
-	return tree, l.describe(err)
+	return tree, err
 }

@@ -126,6 +126,9 @@ func (s *settler) update(b *book.Book, stored []*piece.Piece) (pieces []*piece.P
 	if pieces, err = s.reader.TrimMirrored(slices.Clone(stored)); err != nil {
 		return nil, err
 	}
+	if pieces, err = s.dropUnmerged(b, pieces); err != nil {
+		return nil, err
+	}
 	if s.how.restore {
 		restored, err := s.reader.Restore(pieces)
 		if err != nil {
@@ -150,6 +153,16 @@ func (s *settler) update(b *book.Book, stored []*piece.Piece) (pieces []*piece.P
 		return nil, err
 	}
 	return s.reader.Pack(append(pieces, published...), false)
+}
+
+// dropUnmerged leaves out the usage that the user has unmerged, also if a repair has found it again.
+func (s *settler) dropUnmerged(b *book.Book, pieces []*piece.Piece) ([]*piece.Piece, error) {
+	isUnmerged := func(p *piece.Piece) bool { return s.homes.resolve(p.Home).Unmerged }
+	if !slices.ContainsFunc(pieces, isUnmerged) {
+		return pieces, nil
+	}
+	pieces = slices.DeleteFunc(pieces, isUnmerged)
+	return pieces, s.reader.Describe(b, pieces)
 }
 
 // recount brings a book's sums up to date. With a publisher it returns the new publications.

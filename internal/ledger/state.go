@@ -20,7 +20,9 @@ const stateID = 0
 type state struct {
 	// ID stays with a ledger for life, and Generation until it is rebuilt or a publication is rewritten.
 	ID, Generation int64
-	Commits        int64
+	// Family is the ID that the ledger was made with, if it has taken a new one as a clone.
+	Family  int64 `json:",omitzero"`
+	Commits int64
 	// Sequence rises with each change to the books. It is the time in Unix milliseconds, or more.
 	Sequence int64
 	// LastPiece and LastLog are the highest ids in use. The pieces after Settled are in no book yet.
@@ -37,6 +39,11 @@ type state struct {
 	Homes      map[int64]*homeState
 	// Sent is that of the records that go by OTLP.
 	Sent Cursor `json:",omitzero"`
+	// The versions of all records are right as of the sequence Versioned, for the settings whose digest is VersionsFor.
+	Versioned   int64  `json:",omitzero"`
+	VersionsFor uint64 `json:",omitzero"`
+	// Copy is set only in a backup or a sync file.
+	Copy copyInfo `json:",omitzero"`
 
 	// days has the sum of the checksums of the books that end on each day.
 	days map[int64]uint32
@@ -57,6 +64,8 @@ type homeState struct {
 func newState(now time.Time) state {
 	return state{ID: rand.Int64(), Generation: rand.Int64(), Sequence: now.UnixMilli(), Homes: map[int64]*homeState{}, days: map[int64]uint32{}}
 }
+
+func (s *state) family() int64 { return cmp.Or(s.Family, s.ID) }
 
 func (s *state) home(id int64) *homeState {
 	if s.Homes[id] == nil {
@@ -106,15 +115,22 @@ type note struct {
 	ID int64
 	// Sequence tells the newer of two notes with one ID.
 	Sequence int64
-	Home     *homeNote   `json:",omitzero"`
-	Forget   *forgetNote `json:",omitzero"`
-	Loss     *Loss       `json:",omitzero"`
-	Merge    *mergeNote  `json:",omitzero"`
-	Prices   *pricesNote `json:",omitzero"`
+	Home     *homeNote    `json:",omitzero"`
+	Forget   *forgetNote  `json:",omitzero"`
+	Loss     *Loss        `json:",omitzero"`
+	Merge    *mergeNote   `json:",omitzero"`
+	Unmerge  *unmergeNote `json:",omitzero"`
+	Adopt    *adoptNote   `json:",omitzero"`
+	Prices   *pricesNote  `json:",omitzero"`
 	// Labels are constant labels, under which something was published.
 	Labels map[string]string `json:",omitzero"`
 
 	row []byte
+}
+
+// isDecision reports whether a note holds something that the user asked for by a command.
+func (n *note) isDecision() bool {
+	return n.Forget != nil || n.Unmerge != nil || n.Adopt != nil || n.Home != nil && n.Home.MovedTo != 0
 }
 
 func openNote(row []byte) (*note, error) {
@@ -198,6 +214,7 @@ func (l *Ledger) commit() error {
 	}
 	l.state.Commits++
 	l.state.Machine = l.view.Machine
+	l.state.Copy = copyInfo{}
 	l.putState()
 	if err := l.store.Commit(); err != nil || l.file == nil {
 		return err

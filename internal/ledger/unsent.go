@@ -25,8 +25,8 @@ type Cursor struct {
 // the cursor that follows it. It returns the cursor that follows all, or nil if nothing has changed.
 func (l *Ledger) Unsent(visit func(*book.Record, Cursor) error) (*Cursor, error) {
 	from := l.sent()
-	// While serve is taking up new prices, this reader's are not those of the versions.
-	if from.Through == l.state.Sequence || l.pricesNote().Settings != l.settings {
+	// While serve is taking up new facts or settings, the stored versions are not those of this reader's records.
+	if from.Through == l.state.Sequence || !l.versionsAreCurrent() {
 		return nil, nil
 	}
 	r := l.newRecords()

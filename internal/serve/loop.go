@@ -192,15 +192,20 @@ func (srv *Server) showStored(ctx context.Context) error {
 func (srv *Server) scan(ctx context.Context) error {
 	began := time.Now()
 	srv.findHomes()
+	if !srv.loop.scanned {
+		if err := srv.ledger.CatchUpWithBackups(true); err != nil {
+			return err
+		}
+	}
+	if err := srv.readSyncFolder(); err != nil {
+		return err
+	}
 	before := srv.readErrors()
 	err := srv.follower.Sweep(ctx)
 	srv.cannotRead.Store(srv.readErrors() > before)
 	srv.noteGaps()
 	if err == nil {
 		err = srv.publish()
-	}
-	if err == nil {
-		err = srv.mergeOthers()
 	}
 	if err != nil {
 		return err

@@ -1,11 +1,13 @@
 package serve
 
 import (
+	"errors"
 	"math"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/metrics"
 	"github.com/codex-exporter/codex-exporter/internal/query"
+	"github.com/codex-exporter/codex-exporter/internal/query/record"
 )
 
 // mostHeld bounds the new entries that wait for their commit. Of more, the totals are made anew.
@@ -13,6 +15,20 @@ const mostHeld = 4096
 
 // publish stores what makes the counters agree with the facts, and then shows it to readers.
 func (srv *Server) publish() error {
+	if err := srv.publishCounters(); err != nil {
+		return err
+	}
+	return srv.updateVersions()
+}
+
+func (srv *Server) updateVersions() error {
+	if !srv.sendsRecords {
+		return nil
+	}
+	return srv.ledger.UpdateChangedVersions(record.Digest)
+}
+
+func (srv *Server) publishCounters() error {
 	l := srv.ledger
 	if l.StartsOver() {
 		return srv.rebuild(true)
@@ -58,16 +74,13 @@ func (srv *Server) rebuild(publishing bool) error {
 	totals := metrics.New(srv.loop.settings.Config, srv.now)
 	err := count.InBackground(totals.Add, func(add func(*count.Entry)) error { return l.Published(totals, add) })
 	if err == nil && publishing {
-		err = l.NotePrices()
-	}
-	if err == nil && publishing {
 		err = totals.AddInParts(l.PublishInParts)
 	}
 	if err == nil && publishing && l.StartsOver() {
 		return srv.rebuild(true) // Publishing has renamed what was published before.
 	}
 	if err == nil && publishing {
-		err = l.UpdateSums()
+		err = errors.Join(l.UpdateSums(), srv.updateVersions())
 	}
 	if err == nil {
 		totals.Spending, err = srv.readSpending(true)

@@ -45,6 +45,10 @@ type Server struct {
 	upkeeping, suspect atomic.Bool
 	// backupAfter puts off the next backup, in Unix milliseconds.
 	backupAfter atomic.Int64
+	// synced is the ledger's SharedState as of the last file that was written to the sync folder.
+	synced atomic.Uint64
+	// sendsRecords says that the records need their versions.
+	sendsRecords bool
 
 	saveErrors   atomic.Int64
 	lastSweep    atomic.Int64
@@ -83,7 +87,7 @@ func NewServer(l *ledger.Ledger, s Settings, env config.Env, logger *slog.Logger
 		env: env, logger: logger, now: now, started: now(), ledger: l, follower: follow.New(l, logger),
 		refreshes: make(chan chan struct{}), reloads: make(chan Settings), ready: make(chan struct{}),
 		unsynced: make(chan struct{}, 1), wake: make(chan struct{}, 1), upkeep: make(chan upkeepJob, 1),
-		state: State{Settings: s},
+		state: State{Settings: s}, sendsRecords: s.Config.OTLP.Records,
 	}
 	srv.outbox.marks = make(chan mark)
 	srv.apply(s)

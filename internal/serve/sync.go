@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -16,77 +15,104 @@ const bytesSyncedPerSecond = 100_000
 
 // syncState is what the loop knows of the sync folder.
 type syncState struct {
-	// merged has the stamp that each file had when it was last merged or passed over.
-	merged map[string]source.Stamp
-	// ledger is the generation for which that holds. written is the ledger's OwnChanges in this machine's file.
-	ledger, written int64
-	complaint       string
+	// seen has the stamp that each file had when it was last dealt with. A file that could not be read has none.
+	seen map[string]source.Stamp
+	// ledger and generation are those of the ledger for which that holds.
+	ledger     string
+	generation int64
+	// complaints has the last warning about each path, so that it is not repeated.
+	complaints map[string]string
 }
 
-// mergeOthers merges the files in the sync folder that are new or have changed.
-func (srv *Server) mergeOthers() error {
+// readSyncFolder takes in the files in the sync folder that are new or have changed. It comes before
+// publishing, so that a restored ledger does not publish again what its newer copy has.
+func (srv *Server) readSyncFolder() error {
 	dir := srv.loop.settings.Config.SyncDir
 	if dir == "" {
 		return nil
 	}
-	s := &srv.loop.sync
-	if s.merged == nil || s.ledger != srv.ledger.Generation() {
-		*s = syncState{merged: map[string]source.Stamp{}, ledger: srv.ledger.Generation()}
+	s, l := &srv.loop.sync, srv.ledger
+	if s.ledger != l.Info().ID || s.generation != l.Generation() {
+		*s = syncState{seen: map[string]source.Stamp{}, ledger: l.Info().ID, generation: l.Generation(), complaints: map[string]string{}}
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, os.ErrNotExist) && err.Error() != s.complaint {
-		s.complaint = err.Error()
-		srv.logger.Warn("Cannot read the sync folder; will keep trying", "err", err)
-	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if strings.HasPrefix(entry.Name(), ".") || filepath.Ext(path) != ".db" || path == srv.syncPath() {
-			continue
-		}
+	paths, err := ledger.SyncFiles(dir)
+	srv.complain(dir, "Cannot read the sync folder; will keep trying", err)
+	for _, path := range paths {
 		stamp, err := source.StampOf(path, 0)
-		if err != nil || stamp == s.merged[path] {
+		if err != nil || stamp == s.seen[path] {
 			continue
 		}
-		if err := srv.mergeOne(path); err != nil {
+		err = srv.readSyncFile(path)
+		bad, isBad := errors.AsType[*ledger.FileError](err)
+		switch {
+		case err == nil:
+			s.seen[path] = stamp
+			delete(s.complaints, path)
+		case !isBad:
 			return err
+		case !bad.IsUnusable():
+			srv.complain(path, "Cannot read a file in the sync folder; will keep trying", err)
+		case path == srv.syncPath():
+			srv.complain(path, "Cannot move this machine's damaged file in the sync folder aside", srv.moveAside(path, err))
+		default:
+			s.seen[path] = stamp
+			srv.complain(path, "Passing over a file in the sync folder until it changes", err)
 		}
-		s.merged[path] = stamp
 	}
 	return nil
 }
 
-func (srv *Server) mergeOne(path string) error {
-	merged, err := srv.ledger.Merge(path, "")
-	bad, isBad := errors.AsType[*ledger.FileError](err)
-	switch {
-	case isBad && !bad.IsOwn():
-		srv.logger.Warn("Passing over a file in the sync folder until it changes", "err", err)
-	case isBad:
-	case err != nil:
-		return err
-	case merged.Facts > 0:
+func (srv *Server) readSyncFile(path string) error {
+	l := srv.ledger
+	if path == srv.syncPath() {
+		if relation, err := l.CatchUpWith(path, ledger.SyncFolder); relation != ledger.Cloned || err != nil {
+			return err
+		}
+	}
+	merged, err := l.Merge(path, ledger.MergeOptions{})
+	if bad, isBad := errors.AsType[*ledger.FileError](err); isBad && bad.IsOwn() {
+		_, err = l.CatchUpWith(path, ledger.Elsewhere)
+	}
+	if merged.Facts > 0 {
 		srv.logger.Info("Merged", "machine", merged.Machine, "path", path, "facts", merged.Facts)
 	}
+	return err
+}
+
+// moveAside makes room for this machine's file, and destroys nothing.
+func (srv *Server) moveAside(path string, cause error) error {
+	aside := path + ".damaged-" + srv.now().UTC().Format("20060102T150405.000")
+	if err := os.Rename(path, aside); err != nil {
+		return err
+	}
+	srv.logger.Warn("This machine's file in the sync folder was unusable; moved it aside, and will write a new one", "moved_to", aside, "err", cause)
 	return nil
+}
+
+func (srv *Server) complain(path, message string, err error) {
+	complaints := srv.loop.sync.complaints
+	if err != nil && complaints[path] != err.Error() {
+		complaints[path] = err.Error()
+		srv.logger.Warn(message, "err", err)
+	}
 }
 
 func (srv *Server) syncPath() string {
-	return filepath.Join(srv.loop.settings.Config.SyncDir, "codex-exporter-"+srv.ledger.Info().ID+".db")
+	return filepath.Join(srv.loop.settings.Config.SyncDir, srv.ledger.SyncName())
 }
 
 // syncDue returns the path of this machine's file in the sync folder if that should be written now.
 func (srv *Server) syncDue(atOnce bool) string {
-	changes := srv.ledger.OwnChanges()
-	if srv.loop.settings.Config.SyncDir == "" || changes == 0 || srv.ledger.Fault() != nil {
+	shared := srv.ledger.SharedState()
+	if srv.loop.settings.Config.SyncDir == "" || shared == 0 || srv.ledger.Fault() != nil {
 		return ""
 	}
 	path := srv.syncPath()
 	if info, err := os.Stat(path); err == nil {
 		pause := time.Duration(max(info.Size()-1<<20, 0)/bytesSyncedPerSecond) * time.Second
-		if changes == srv.loop.sync.written || !atOnce && srv.now().Sub(info.ModTime()).Abs() < pause {
+		if shared == srv.synced.Load() || !atOnce && srv.now().Sub(info.ModTime()).Abs() < pause {
 			return ""
 		}
 	}
-	srv.loop.sync.written = changes
 	return path
 }

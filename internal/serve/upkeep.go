@@ -9,8 +9,11 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 )
 
-// backupRetry is the pause after a backup has failed.
-const backupRetry = 10 * time.Minute
+// After a backup has failed, the pause doubles from firstRetry up to lastRetry.
+const (
+	firstRetry = time.Second
+	lastRetry  = 10 * time.Minute
+)
 
 // upkeepJob is a check of the whole ledger, and maybe a backup or two.
 type upkeepJob struct {
@@ -37,40 +40,50 @@ func (srv *Server) planUpkeep() {
 
 // keepUp does the jobs on a connection of its own, while scrapes go on.
 func (srv *Server) keepUp(ctx context.Context) {
+	pause := firstRetry
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case job := <-srv.upkeep:
-			err := job.run()
-			if errors.Is(err, ledger.ErrCorrupt) {
+			switch err := srv.runUpkeep(job); {
+			case err == nil:
+				pause = firstRetry
+			case errors.Is(err, ledger.ErrCorrupt):
 				srv.suspect.Store(true)
 				nudge(srv.wake)
-			} else if err != nil {
+			default:
 				srv.saveErrors.Add(1)
 				srv.logger.Error("Cannot back up the ledger; will try again", "err", err)
-				srv.backupAfter.Store(srv.now().Add(backupRetry).UnixMilli())
+				srv.backupAfter.Store(srv.now().Add(pause).UnixMilli())
+				pause = min(2*pause, lastRetry)
 			}
 			srv.upkeeping.Store(false)
 		}
 	}
 }
 
-func (job upkeepJob) run() error {
+func (srv *Server) runUpkeep(job upkeepJob) error {
 	l, err := job.open()
 	if err != nil {
 		return err
 	}
 	defer l.Close()
 	if !l.Sound() || job.backUp {
-		err = l.Check()
+		if err := l.Check(); err != nil {
+			return err
+		}
 	}
-	if err == nil && job.backUp {
+	if job.backUp {
 		err = l.BackUp()
 	}
-	if err == nil && job.syncPath != "" {
-		err = l.BackUpTo(job.syncPath)
+	if job.syncPath == "" {
+		return err
 	}
+	if syncErr := l.CopyTo(job.syncPath, ledger.SyncFolder); syncErr != nil {
+		return errors.Join(err, syncErr)
+	}
+	srv.synced.Store(l.SharedState())
 	return err
 }
 
@@ -109,14 +122,11 @@ func (srv *Server) ScanOnce(ctx context.Context) error {
 	if err := srv.Scan(ctx); err != nil {
 		return err
 	}
-	var err error
-	if !l.IsNew() && l.BackupDue() {
-		err = l.BackUp()
+	job := upkeepJob{open: l.Reader(), backUp: !l.IsNew() && l.BackupDue(), syncPath: srv.syncDue(true)}
+	if !job.backUp && job.syncPath == "" {
+		return nil
 	}
-	if path := srv.syncDue(true); path != "" {
-		err = errors.Join(err, l.BackUpTo(path))
-	}
-	if err != nil {
+	if err := srv.runUpkeep(job); err != nil {
 		srv.logger.Warn("Cannot back up the ledger", "err", err)
 	}
 	return nil

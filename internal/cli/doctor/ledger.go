@@ -19,6 +19,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
+	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // stored is the ledger, read-only.
@@ -125,7 +126,7 @@ func (s *stored) checkContents(c *check, logs []*reading, t *holdings) {
 	c.addList(Warning, outOfView, "home", "whose history is in the ledger, but out of view",
 		"Name the home in the settings again. If it has moved, run `codex-exporter ledger move HOME DIR`.")
 
-	behind, ahead := compare(logs, t, l.Forgotten())
+	behind, ahead := compare(logs, t, l.IsForgotten)
 	c.addList(Problem, behind, "session", "with more usage in the logs than the ledger has", "Run `codex-exporter ledger repair`, which reads all logs again, and report the difference.")
 	c.addList(Note, ahead, "session", "with more usage in the ledger than the logs now have",
 		"That is right if a log was cut, migrated or partly deleted. If not, `codex-exporter ledger forget --session ID` retracts the session.")
@@ -133,10 +134,10 @@ func (s *stored) checkContents(c *check, logs []*reading, t *holdings) {
 }
 
 // compare sets each session's rollouts, copies counted once, beside what the ledger has of it.
-func compare(logs []*reading, t *holdings, forgotten []count.SessionID) (behind, ahead []string) {
+func compare(logs []*reading, t *holdings, isForgotten func(*usage.Session) bool) (behind, ahead []string) {
 	sessions := map[string][]*reading{}
 	for _, r := range logs {
-		if r.audit != nil && r.session != nil && !slices.Contains(forgotten, count.IDOf(r.session)) {
+		if r.audit != nil && r.session != nil && !isForgotten(r.session) {
 			sessions[r.session.ID] = append(sessions[r.session.ID], r)
 		}
 	}

@@ -42,16 +42,17 @@ type Member struct {
 	LacksRoot bool
 }
 
-// Join adds a session, unless the book has it.
-func (b *Book) Join(s *usage.Session) {
+// MemberOf describes a session.
+func MemberOf(s *usage.Session) Member {
 	m := Member{SessionID: count.SessionID{Agent: s.Agent, ID: cmp.Or(s.ID, count.Unknown)}, Above: s.Root, LacksRoot: count.LacksRoot(s)}
 	if m.LacksRoot {
 		m.Above = s.Parent
 	}
-	if !slices.Contains(b.Members, m) {
-		b.Members = append(b.Members, m)
-	}
+	return m
 }
+
+// Join adds a session, unless the book has it.
+func (b *Book) Join(s *usage.Session) { b.Members = with(b.Members, MemberOf(s)) }
 
 // Note takes in the header of a new piece of facts.
 func (b *Book) Note(h *piece.Header) {

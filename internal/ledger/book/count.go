@@ -18,6 +18,8 @@ type Home struct {
 	Rank int
 	// Served says that serve has had the home in view. Merged says that it is another machine's.
 	Served, Merged bool
+	// Unmerged says that it was another machine's, and that the user has removed its usage.
+	Unmerged bool
 }
 
 // InView reports whether the home's usage is in reports.
@@ -33,12 +35,24 @@ type View struct {
 	// Zone is that of the days by which sums are kept.
 	Zone *time.Location
 	// Home returns the home that has an id, and is never nil.
-	Home      func(id int64) *Home
-	Forgotten map[count.SessionID]bool
+	Home func(id int64) *Home
+	// Forgetting is nil if no session was ever forgotten.
+	Forgetting func(Member) Forgetting
+	// Family is the id that the ledger had before any clone of it took a new one.
+	Family int64
 	// LoggedSince has, by the key of an agent's book of streams that name no session, the sequence
 	// from which the agent has had logs in view. They stand for such streams from then on.
 	LoggedSince map[int64]int64
 }
+
+// Forgetting says whether a session is forgotten, and since which sequence that is so.
+type Forgetting struct {
+	Forgotten bool
+	Sequence  int64
+}
+
+// IsForgotten reports whether the user has retracted a session, or one above it.
+func (v *View) IsForgotten(m Member) bool { return v.Forgetting != nil && v.Forgetting(m).Forgotten }
 
 // Reader counts one book after another.
 type Reader struct {
@@ -105,7 +119,7 @@ func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit
 		h := r.view.Home(p.Home)
 		r.counter.Begin(count.Log{
 			Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
-			MayBeCopy: several, Apart: h.Rank == 0,
+			MayBeCopy: several, Apart: h.Rank == 0, Origin: r.originOf(p),
 		})
 		if w != nil {
 			w.Begin(p)
@@ -137,6 +151,14 @@ func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit
 	return nil
 }
 
+// originOf returns the key that a piece's log has on the machines that merge it.
+func (r *Reader) originOf(p *piece.Piece) uint64 {
+	if r.view.Home(p.Home).Merged {
+		return uint64(p.Log)
+	}
+	return count.Derive(uint64(p.Log), r.view.Family)
+}
+
 // addRuns tells the counter of the tagged runs, which only a stream's pieces hold.
 func (r *Reader) addRuns(pieces []*piece.Piece) (err error) {
 	for _, p := range pieces {
@@ -150,12 +172,20 @@ func (r *Reader) addRuns(pieces []*piece.Piece) (err error) {
 func (r *Reader) startCounter(emit func(*count.Entry)) {
 	r.counter.Reset()
 	r.counter.Emit = emit
-	if len(r.view.Forgotten) == 0 {
+	if r.view.Forgetting == nil {
 		return
 	}
 	// A forgotten session is still counted, so that a fork's copy of it does not take its place.
+	var (
+		session   *usage.Session
+		forgotten bool
+	)
 	r.counter.Emit = func(e *count.Entry) {
-		if e.Kind == usage.KindRateLimit || !r.view.Forgotten[count.IDOf(e.Session)] {
+		if e.Session != session {
+			session = e.Session
+			forgotten = r.view.IsForgotten(MemberOf(session))
+		}
+		if e.Kind == usage.KindRateLimit || !forgotten {
 			emit(e)
 		}
 	}

@@ -51,7 +51,7 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 				WebSearches: rapid.Int64Range(0, 3).Draw(t, "searches"), Region: rapid.SampledFrom([]string{"", "global", "us"}).Draw(t, "region"),
 			}
 			forgotten := rapid.Bool().Draw(t, "forgotten")
-			view.Forgotten = map[count.SessionID]bool{{Agent: "claude", ID: "s"}: forgotten}
+			view.Forgetting = func(book.Member) book.Forgetting { return book.Forgetting{Forgotten: forgotten} }
 			builder.Begin(piece.Facts, piece.Header{Book: piece.BookOf(session), Log: 1, Revision: revision + 1})
 			builder.Fact(&usage.Event{Kind: usage.KindRequest, Scope: usage.Global, Time: time.Date(2026, 10, 5, 9, 0, 0, 0, time.UTC), Session: session, Request: r}, 7)
 			pieces = append(pieces, builder.Take()...)

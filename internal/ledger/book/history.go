@@ -21,12 +21,23 @@ func countsOf(e *count.Entry) counts {
 
 func (c counts) isEmpty() bool { return c == counts{} }
 
+// labels are those of a record that a publication has too.
+type labels struct {
+	project, repo, branch, account, model, tier, effort, provider string
+	tags                                                          usage.Tags
+}
+
+func labelsOf(e *count.Entry) labels {
+	s, r := e.Session, &e.Request
+	return labels{s.Project, s.Repo, s.Branch, s.Account, r.Model, r.Tier, r.Effort, r.Provider, r.Tags}
+}
+
 // history is what serve has published of one request, and when.
 type history struct {
 	counts
 	cost   pricing.NanoUSD
 	priced bool
-	tags   usage.Tags
+	labels labels
 	// labelSet is that of the first publication.
 	labelSet int64
 	// first and last are sequences of the publications that changed it.
@@ -49,7 +60,7 @@ func (all histories) add(e *count.Entry) {
 	case h == nil:
 		h = &history{labelSet: e.LabelSet, first: sequence, last: sequence}
 		all[e.Hash()] = h
-	case change.isEmpty() && e.Request.Tags == h.tags:
+	case change.isEmpty() && e.Request.Tags == h.labels.tags:
 		return
 	}
 	h.last = max(h.last, sequence)
@@ -61,7 +72,7 @@ func (all histories) add(e *count.Entry) {
 	h.counts = counts{h.tokens.Add(change.tokens), h.requests + change.requests, h.searches + change.searches}
 	h.cost += e.Price.Cost.Total()
 	h.priced = e.Price.Priced
-	h.tags = e.Request.Tags
+	h.labels = labelsOf(e)
 }
 
 // agreesWith reports whether all of a request's present state is published.
@@ -69,7 +80,7 @@ func (h *history) agreesWith(e *count.Entry) bool {
 	if e.Retracted {
 		return h.isEmpty()
 	}
-	return h.counts == countsOf(e) && h.tags == e.Request.Tags
+	return h.counts == countsOf(e) && h.labels == labelsOf(e) && h.cost == e.Price.Cost.Total() && h.priced == e.Price.Priced
 }
 
 // eachPublished visits the requests among a book's publications, oldest first.

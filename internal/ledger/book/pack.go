@@ -28,7 +28,7 @@ func (r *Reader) Pack(pieces []*piece.Piece, thorough bool) (packed []*piece.Pie
 				whole--
 			}
 		}
-		if len(group)-whole < 2 || group[0].Type == piece.Withdrawn {
+		if len(group)-whole < 2 || group[0].Type == piece.Withdrawn || group[0].Type == piece.Versions {
 			whole = len(group)
 		}
 		joined, err := r.join(group[whole:])

@@ -12,35 +12,32 @@ type Record struct {
 	// Version is small for a request as it was first counted, so that two machines agree on it. A later
 	// state has the sequence at which it came about, which is a time, and so also rises after a rebuild.
 	Version int64
-	// Published and Changed are the sequences at which serve first and last published it, or 0.
+	// Published is the sequence at which serve first published the request, and Changed that of its last change. Both are 0 until then.
 	Published, Changed int64
-	// Repriced says that serve has published the same counts at another cost.
-	Repriced bool
+	// Revised says that the request is no longer as serve published it.
+	Revised bool
 	// Labels are the constant labels. The ledger sets them, from LabelSet.
 	Labels map[string]string
 }
 
-// Forgetting says whether a session is forgotten, and since which sequence that is so.
-type Forgetting struct {
-	Forgotten bool
-	Sequence  int64
-}
-
 // Recorder gives the records of one book after another.
 type Recorder struct {
-	reader      *Reader
-	forgettings map[count.SessionID]Forgetting
-	record      Record
+	reader     *Reader
+	forgetting func(Member) Forgetting
+	record     Record
 }
 
-// NewRecorder returns a Recorder for one goroutine. forgettings take the place of the view's Forgotten.
-func NewRecorder(v View, forgettings map[count.SessionID]Forgetting) *Recorder {
-	v.Forgotten = nil
-	return &Recorder{reader: NewReader(&v), forgettings: forgettings}
+// NewRecorder returns a Recorder for one goroutine.
+func NewRecorder(v View) *Recorder {
+	rc := &Recorder{forgetting: v.Forgetting}
+	v.Forgetting = nil // The requests of a forgotten session still have records.
+	rc.reader = NewReader(&v)
+	return rc
 }
 
 // Records emits a record for each request that this machine has in a book, or has published from it.
 // pieces are the book's facts and publications. A record is valid only during the call.
+// Its version is the one to use if none is stored for it.
 func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 	r := rc.reader
 	published := histories{}
@@ -81,9 +78,12 @@ func (all histories) allRecorded() bool {
 
 // recordOf describes a request. h is nil if it was never published.
 func (rc *Recorder) recordOf(e *count.Entry, h *history, timesGrown int64) *Record {
-	forgetting := rc.forgettings[count.IDOf(e.Session)]
+	var forgetting Forgetting
+	if rc.forgetting != nil {
+		forgetting = rc.forgetting(MemberOf(e.Session))
+	}
 	record := &rc.record
-	*record = Record{Entry: *e, Version: version(e, h, forgetting, timesGrown)}
+	*record = Record{Entry: *e, Version: firstVersion(e, h, forgetting, timesGrown)}
 	if e.Retracted || forgetting.Forgotten {
 		record.retract()
 	}
@@ -93,15 +93,13 @@ func (rc *Recorder) recordOf(e *count.Entry, h *history, timesGrown int64) *Reco
 	h.recorded = true
 	record.LabelSet = h.labelSet
 	record.Published, record.Changed = h.first, h.last
-	if !record.Retracted && countsOf(e) == h.counts {
-		record.Repriced = e.Price.Cost.Total() != h.cost || e.Price.Priced != h.priced
-	}
+	record.Revised = !forgetting.Forgotten && !h.agreesWith(e)
 	return record
 }
 
-// version gives each state of a request a higher number than the state before. A publication does not say
-// why it was made, so every later one raises the version, also if export has already shown its change.
-func version(e *count.Entry, h *history, forgetting Forgetting, timesGrown int64) int64 {
+// firstVersion follows from a request's history alone. So a machine with a mere copy of a log
+// does not outrank the corrections of another, and a version is no lower than before versions were stored.
+func firstVersion(e *count.Entry, h *history, forgetting Forgetting, timesGrown int64) int64 {
 	if forgetting.Forgotten {
 		return forgetting.Sequence
 	}
@@ -114,12 +112,7 @@ func version(e *count.Entry, h *history, forgetting Forgetting, timesGrown int64
 	if e.Retracted {
 		v++ // The undoing of a forget may have given that version with counts.
 	}
-	switch {
-	case h == nil:
-	case !h.agreesWith(e):
-		// Serve has yet to publish the correction, and will then give it a higher version still.
-		v = max(v, h.last+max(timesGrown, 1))
-	case h.last > h.first:
+	if h != nil && h.last > h.first {
 		v = max(v, h.last)
 	}
 	return v

@@ -20,6 +20,8 @@ type Log struct {
 	// MayBeCopy says that another log may hold the same facts. Copies are logs of one session and one Group.
 	MayBeCopy bool
 	Group     uint64
+	// Origin, if set, is the same for the copies of a log that names no session, as in a cloned ledger.
+	Origin uint64
 	// Apart keeps what a copy adds with its own home. Otherwise it goes to the home of the session's first log.
 	Apart bool
 }
@@ -155,8 +157,11 @@ func (c *Counter) enter(logged *usage.Session) {
 	c.thread = c.threads[id]
 
 	c.copied = nil
-	if c.log.MayBeCopy && logged.ID != "" {
+	if c.log.MayBeCopy && (logged.ID != "" || c.log.Origin != 0) {
 		id := copyID{IDOf(logged), c.log.Group}
+		if logged.ID == "" {
+			id.group = c.log.Origin
+		}
 		if c.copies[id] == nil {
 			c.copies[id] = &copies{first: c.log, keys: keys{}}
 		}

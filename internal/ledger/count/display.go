@@ -7,6 +7,9 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
+// DeepestSubagent bounds a walk up a tree of sessions, since a damaged log could name a cycle.
+const DeepestSubagent = 64
+
 // SessionID names a session among those of all agents.
 type SessionID struct{ Agent, ID string }
 
@@ -52,9 +55,8 @@ func (d *Display) root(s *usage.Session) string {
 	if !LacksRoot(s) {
 		return cmp.Or(s.Root, s.ID)
 	}
-	const deepest = 64 // A damaged log could name a cycle.
 	root := s.Parent
-	for range deepest {
+	for range DeepestSubagent {
 		parent := d.Parent(SessionID{s.Agent, root})
 		if parent == "" {
 			break

@@ -29,12 +29,14 @@ type Header struct {
 	Streamed, Global bool
 	// Mirrored says that the facts are the short ones of the mirror.
 	Mirrored bool
+	// hasVersions marks a piece of type Versions.
+	hasVersions bool
 }
 
 func (h *Header) fields() *fields {
 	return &fields{
 		numbers: []*int64{&h.Book, &h.Home, &h.Log, &h.Revision, &h.Since, &h.Index, &h.First, &h.Last, &h.Keyed},
-		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored},
+		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored, &h.hasVersions},
 	}
 }
 
@@ -51,11 +53,16 @@ type Piece struct {
 // New seals some records.
 func New(t Type, h Header, records []byte) *Piece {
 	w := Writer{Data: make([]byte, 0, 96)}
+	sealedAs := t
+	if t == Versions {
+		sealedAs = Published
+		h.hasVersions = true
+	}
 	var c changes
 	stored := new(Header).fields()
 	c.ofFields(h.fields(), stored)
 	c.write(&w, stored)
-	row := Seal(t, w.Data, records)
+	row := Seal(sealedAs, w.Data, records)
 	start := headSize + len(w.Data)
 	return &Piece{Type: t, Header: h, Row: row, Records: row[start : start+len(records)]}
 }
@@ -73,6 +80,9 @@ func Open(id int64, row []byte) (*Piece, error) {
 	r := Reader{data: data}
 	p.fields().read(&r)
 	p.Records = r.Rest()
+	if p.hasVersions {
+		p.Type = Versions
+	}
 	return p, r.Err()
 }
 
@@ -166,3 +176,6 @@ func NewWithdrawn(h Header, keys []uint64) (pieces []*Piece) {
 
 // WithdrawnKeys returns the keys in a piece of type Withdrawn.
 func (p *Piece) WithdrawnKeys() []uint64 { return (&Reader{data: p.Records}).Keys() }
+
+// IsFromLog reports whether a piece says what a log held, and not what the ledger has given out.
+func (p *Piece) IsFromLog() bool { return p.Type == Facts || p.Type == Withdrawn }

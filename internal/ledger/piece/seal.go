@@ -29,6 +29,8 @@ const (
 	_ // Ledgers store these numbers.
 	State
 	Witness
+	// Versions lists the versions of records. Such a piece is sealed as Published, with a flag in its header.
+	Versions
 )
 
 const (

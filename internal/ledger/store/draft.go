@@ -25,19 +25,21 @@ func (s *Store) CommitCanWait() bool { return s.isDraft() && time.Since(s.drafte
 func (s *Store) syncDraft() {
 	if s.wal.added >= s.draftSynced+largeCommit {
 		s.draftSynced = s.wal.added
-		s.wal.moving.Go(func() { _ = SyncFile(s.wal.path) })
+		s.wal.moving.Go(func() error { return SyncFile(s.wal.path) })
 	}
 }
 
 // commitDraft makes the file a ledger like any other. After a failure it is still a draft.
 func (s *Store) commitDraft() error {
-	s.wal.moving.Wait()
+	if err := s.wal.failure(); err != nil {
+		return err
+	}
 	if err := s.exec(fmt.Sprintf("COMMIT; PRAGMA journal_mode = WAL; PRAGMA user_version = %d", Format)); err != nil {
 		return err
 	}
 	s.drafted = time.Time{}
 	err := s.prepareToWrite()
 	// Moving the WAL forces the whole file to the disk.
-	s.wal.moving.Go(func() { moveWAL(s.wal.path) })
+	s.wal.moving.Go(func() error { return moveWAL(s.wal.path) })
 	return err
 }

@@ -66,6 +66,9 @@ func checkFormat(format int64) error {
 
 // URI names a database file for SQLite.
 func URI(path string, options url.Values) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	return uri.String()
 }
@@ -75,7 +78,7 @@ func existing(path string) string { return URI(path, url.Values{"mode": {"rw"}})
 
 // Create makes an empty store at a path that is free. An empty path keeps it in memory. No other process may open the file before its first commit.
 func Create(path string) (*Store, error) {
-	uri := URI(rand.Text(), url.Values{"vfs": {"memdb"}})
+	uri := "file:/" + rand.Text() + "?vfs=memdb"
 	var drafted time.Time
 	if path != "" {
 		uri = existing(path)
@@ -92,6 +95,12 @@ func Create(path string) (*Store, error) {
 	s.drafted = drafted
 	s.wal.path = path
 	return s, nil
+}
+
+// CreateCopy makes a store in an empty file that no one reads before it is whole, and that needs no side files afterwards.
+func CreateCopy(path string) (*Store, error) {
+	const once = "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; %s PRAGMA user_version = %d"
+	return connect(existing(path), true, fmt.Sprintf(once, piece.PageSize, schema, Format))
 }
 
 // Open opens a store of any format up to ours. One that is not for writing sees one state of the ledger throughout.
@@ -144,7 +153,8 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 
 // howToWrite has deleted rows overwritten, so that a repair does not find what was replaced.
 // Each statement's own journal stays in memory: as a file it would cost more than the row.
-const howToWrite = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
+// On macOS only a full fsync reaches the disk.
+const howToWrite = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON"
 
 func (s *Store) prepareToWrite() error {
 	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2000; PRAGMA journal_size_limit = 4194304; " +
@@ -156,23 +166,13 @@ func (s *Store) Close() error {
 	if s == nil {
 		return nil
 	}
-	s.wal.moving.Wait()
 	for _, statement := range s.statements {
 		_ = statement.Close() // Closing the connection reports what matters.
 	}
-	return errors.Join(s.conn.Close(), s.db.Close())
+	return errors.Join(s.wal.failure(), s.conn.Close(), s.db.Close())
 }
 
-// CopyTo writes what has been committed to a new file, and forces that to the disk. Any goroutine may call it.
-func (s *Store) CopyTo(path string) error {
-	source, err := connect(s.uri, false, "")
-	if err != nil {
-		return err
-	}
-	return errors.Join(source.RescueTo(path), source.Close())
-}
-
-// RescueTo is CopyTo through the store's own connection, which still has a file that was deleted.
+// RescueTo writes what has been committed to a new file, through the store's own connection, which still has a file that was deleted.
 func (s *Store) RescueTo(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

@@ -250,7 +250,9 @@ func (s *Store) Spill() error {
 		return nil
 	}
 	if !s.begun {
-		s.wal.moving.Wait()
+		if err := s.wal.failure(); err != nil {
+			return err
+		}
 		s.wal.added = 0
 		if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 			return err

@@ -2,8 +2,10 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"os"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // keepWALShort has a commit move the WAL into the ledger's file once that has 100 pages.
@@ -19,7 +21,14 @@ type wal struct {
 	// added is the size of the rows of the last transaction.
 	added int
 	// moving is waited for before the next transaction, which can then start the WAL over.
-	moving sync.WaitGroup
+	moving errgroup.Group
+}
+
+// failure waits for the work in the background, and returns its first error once.
+func (w *wal) failure() error {
+	err := w.moving.Wait()
+	w.moving = errgroup.Group{}
+	return err
 }
 
 // SyncSpilled has the disk take what a long transaction has written so far, so that its commit need not wait for it.
@@ -46,15 +55,16 @@ func SyncFile(path string) error {
 func (s *Store) commitLarge() error {
 	err := s.exec("PRAGMA wal_autocheckpoint = 0; COMMIT")
 	if err == nil {
-		s.wal.moving.Go(func() { moveWAL(s.wal.path) })
+		s.wal.moving.Go(func() error { return moveWAL(s.wal.path) })
 	}
 	return errors.Join(err, s.exec(keepWALShort))
 }
 
-// moveWAL ignores a failure, as SQLite's own move does: the commits are whole in the WAL, and a later move takes them.
-func moveWAL(path string) {
-	mover, err := connect(existing(path), false, "PRAGMA wal_checkpoint(PASSIVE)")
-	if err == nil {
-		_ = mover.Close()
+// moveWAL moves the commits into the ledger's file, and forces that to the disk.
+func moveWAL(path string) error {
+	mover, err := connect(existing(path), false, "PRAGMA fullfsync = ON; PRAGMA wal_checkpoint(PASSIVE)")
+	if err != nil {
+		return fmt.Errorf("cannot force the ledger to the disk: %w", err)
 	}
+	return mover.Close()
 }

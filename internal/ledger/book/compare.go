@@ -1,0 +1,77 @@
+package book
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// item identifies a stored fact or publication, however the pieces were packed.
+type item struct {
+	reading
+	key       uint64
+	sequence  int64
+	retracted bool
+}
+
+// Lacks reports whether another copy of a book has a fact, a publication or a version that ours does not.
+func (r *Reader) Lacks(ours, theirs []*piece.Piece) (lacks bool, err error) {
+	held := map[item]bool{}
+	err = r.eachItem(ours, func(i item) { held[i] = true })
+	theirs = slices.DeleteFunc(slices.Clone(theirs), func(p *piece.Piece) bool { return p.Type == piece.Facts && wasReplaced(p, ours) })
+	err = errors.Join(err, r.eachItem(theirs, func(i item) { lacks = lacks || !held[i] }))
+
+	ourVersions, ourErr := VersionsIn(ours)
+	theirVersions, theirErr := VersionsIn(theirs)
+	isHigher := func(v piece.Version) bool { return v.Number > ourVersions.Of(v.Record).Number }
+	return lacks || slices.ContainsFunc(theirVersions.List, isHigher), errors.Join(err, ourErr, theirErr)
+}
+
+// wasReplaced reports whether we have dropped the reading that a piece is of, in favour of a newer parser's.
+func wasReplaced(p *piece.Piece, ours []*piece.Piece) bool {
+	isNewer := func(o *piece.Piece) bool { return o.Type == piece.Facts && o.Log == p.Log && o.Revision > p.Revision }
+	isSame := func(o *piece.Piece) bool { return o.Type == piece.Facts && readingOf(o) == readingOf(p) }
+	return slices.ContainsFunc(ours, isNewer) && !slices.ContainsFunc(ours, isSame)
+}
+
+func (r *Reader) eachItem(pieces []*piece.Piece, visit func(item)) (err error) {
+	for _, p := range pieces {
+		switch p.Type {
+		case piece.Facts:
+			err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
+				if fact.Key != 0 {
+					visit(item{reading: readingOf(p), key: count.KeyInLog(fact)})
+				}
+			}))
+		case piece.Published:
+			err = errors.Join(err, r.decoder.Entries(p.Records, func(e *count.Entry) {
+				visit(item{key: e.Hash(), sequence: e.Sequence, retracted: e.Kind == usage.KindRequest && e.Retracted})
+			}))
+		default:
+		}
+	}
+	return err
+}
+
+// Describe sets a book's times, sessions and homes anew, after some of its facts were taken out.
+func (r *Reader) Describe(b *Book, pieces []*piece.Piece) (err error) {
+	b.First, b.Last = 0, 0
+	b.Global = false
+	b.Members, b.Homes = nil, nil
+	for _, p := range pieces {
+		if p.Type == piece.Facts {
+			b.Note(&p.Header)
+			err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
+				if fact.Kind == usage.KindSession {
+					b.Join(fact.Session)
+				}
+			}))
+		}
+	}
+	b.Unpublished = slices.Clone(b.Homes)
+	b.SumsFor, b.Sums = 0, nil
+	return err
+}
