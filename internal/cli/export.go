@@ -10,7 +10,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/cli/report"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
 )
@@ -64,8 +64,8 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 		if _, err := filter.Resolve(l); err != nil {
 			return err
 		}
-		each := func(visit func(*book.Record) error) error {
-			return l.Records(span.Start, span.End, func(r *book.Record) error {
+		each := func(visit func(*group.Record) error) error {
+			return l.Records(span.Start, span.End, func(r *group.Record) error {
 				if !filter.Passes(r) {
 					return nil
 				}
@@ -73,14 +73,14 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 			})
 		}
 		// A first pass finds the columns, and also any damage, while the question can still be asked again.
-		labels := record.LabelsOf(&book.Record{Labels: settings.Config.Labels.Constant})
-		err := each(func(r *book.Record) error {
+		labels := record.LabelsOf(&group.Record{Labels: settings.Config.Labels.Constant})
+		err := each(func(r *group.Record) error {
 			maps.Copy(labels, record.LabelsOf(r))
 			return nil
 		})
 		if err == nil {
 			printErr = a.printRecords(options.format, slices.Sorted(maps.Keys(labels)), func(visit func(*record.Record) error) error {
-				return each(func(r *book.Record) error { return visit(record.New(r)) })
+				return each(func(r *group.Record) error { return visit(record.New(r)) })
 			})
 		}
 		return err

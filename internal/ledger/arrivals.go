@@ -4,21 +4,21 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// arrivals notes what the new pieces of one book after another hold: their sessions in the book, their rate limits
-// in readings, and their requests in the mirror. It is a book.Watcher, and so seldom has to decode a piece.
+// arrivals notes what the new pieces of one group after another hold: their sessions in the group, their rate limits
+// in readings, and their requests in the mirror. It is a group.Watcher, and so seldom has to decode a piece.
 type arrivals struct {
 	readings *readings
 	decoder  *piece.Decoder
 	// copier is nil if there is no mirror.
 	copier *mirror.Copier
 
-	book   *book.Book
+	group  *group.Group
 	unseen map[*piece.Piece]bool
 	// pieces are the new ones with facts, and current is the one being seen, or nil during an old one.
 	pieces  []*piece.Piece
@@ -33,13 +33,13 @@ func (l *Ledger) newArrivals() *arrivals {
 	return a
 }
 
-// begin takes in the headers of the pieces that are not stored yet, or came after the last that was settled.
-func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
-	a.book = b
+// begin takes in the headers of the pieces that are not stored yet, or came after the last that was indexed.
+func (a *arrivals) begin(b *group.Group, pieces []*piece.Piece, indexed int64) {
+	a.group = b
 	a.pieces = a.pieces[:0]
 	clear(a.unseen)
 	for _, p := range pieces {
-		if !p.IsFromLog() || p.ID != 0 && p.ID <= settled {
+		if !p.IsFromLog() || p.ID != 0 && p.ID <= indexed {
 			continue
 		}
 		b.Note(&p.Header)
@@ -55,7 +55,7 @@ func (a *arrivals) begin(b *book.Book, pieces []*piece.Piece, settled int64) {
 	}
 }
 
-// Begin implements book.Watcher.
+// Begin implements group.Watcher.
 func (a *arrivals) Begin(p *piece.Piece) {
 	a.current = nil
 	if !a.unseen[p] {
@@ -68,12 +68,12 @@ func (a *arrivals) Begin(p *piece.Piece) {
 	}
 }
 
-// See implements book.Watcher.
+// See implements group.Watcher.
 func (a *arrivals) See(fact *usage.Event) {
 	switch {
 	case a.current == nil:
 	case fact.Kind == usage.KindSession:
-		a.book.Join(fact.Session)
+		a.group.Join(fact.Session)
 	case fact.Kind == usage.KindRateLimit:
 		a.readings.offer(fact, a.current.Home)
 	case a.copier != nil:

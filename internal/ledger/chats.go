@@ -12,7 +12,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// renameChats takes the words of a prompt out of a book. Revision 1 took the folder of a chat, which is named
+// renameChats takes the words of a prompt out of a group. Revision 1 took the folder of a chat, which is named
 // after its prompt, for its project. A retraction would leave that label in the counters, so the pieces are rewritten.
 func (l *Ledger) renameChats(loaded []*piece.Piece, published []int64) error {
 	if !slices.ContainsFunc(loaded, func(p *piece.Piece) bool { return p.Type == piece.Facts && p.Revision == 1 }) {

@@ -33,10 +33,10 @@ func (l *Ledger) check() error {
 	return err
 }
 
-// checkPieces fails unless the pieces are sound, and are those that the books list.
+// checkPieces fails unless the pieces are sound, and are those that the groups list.
 func (l *Ledger) checkPieces() error {
 	listed := map[int64]bool{}
-	err := l.booksFrom(time.Time{}, func(b *storedBook) error {
+	err := l.groupsFrom(time.Time{}, func(b *storedGroup) error {
 		for _, id := range slices.Concat(b.Facts, b.Published) {
 			listed[id] = true
 		}
@@ -56,15 +56,15 @@ func (l *Ledger) checkPieces() error {
 	return err
 }
 
-// checkColumns fails unless each book can be found by what it says. The columns have no checksum of their own.
+// checkColumns fails unless each group can be found by what it says. The columns have no checksum of their own.
 func (l *Ledger) checkColumns() error {
-	return l.store.Rows(store.Books, func(row store.Row) error {
-		b, err := openBook(row.ID, row.Data)
+	return l.store.Rows(store.Groups, func(row store.Row) error {
+		b, err := openGroup(row.ID, row.Data)
 		if err != nil {
 			return err
 		}
-		if want := rowOf(b.Book); row.Key != want.Key || row.Changed != want.Changed || row.Names != want.Names {
-			return fmt.Errorf("%w: a book is filed in the wrong place", ErrCorrupt)
+		if want := rowOf(b.Group); row.Key != want.Key || row.Changed != want.Changed || row.Names != want.Names {
+			return fmt.Errorf("%w: a group is filed in the wrong place", ErrCorrupt)
 		}
 		return nil
 	})

@@ -75,7 +75,7 @@ func (l *Ledger) enqueue(u *update) error {
 	return nil
 }
 
-// Flush takes in what the LogWriters have committed, once all have ended. The next Settle or Publish stores it.
+// Flush takes in what the LogWriters have committed, once all have ended. The next Index or Publish stores it.
 func (l *Ledger) Flush() error {
 	l.queue.mu.Lock()
 	updates := l.takeQueue()
@@ -122,45 +122,45 @@ func (l *Ledger) countSkips(home int64, skips map[string]int64) {
 	}
 }
 
-// fresh holds the pieces that are stored, but in no book yet.
+// fresh holds the pieces that are stored, but in no group yet.
 type fresh struct {
-	byBook map[int64][]*piece.Piece
-	// order has the books' keys as they came.
+	byGroup map[int64][]*piece.Piece
+	// order has the groups' keys as they came.
 	order []int64
 	size  int
 }
 
-// oldestFirst returns the books' keys. Those that only waited to be published lead, in the order in which backfill takes them.
+// oldestFirst returns the groups' keys. Those that only waited to be published lead, in the order in which backfill takes them.
 func (f *fresh) oldestFirst() []int64 {
 	type dated struct{ key, first int64 }
-	var books []dated
+	var groups []dated
 	for _, key := range f.order {
-		if pieces, isLeft := f.byBook[key]; len(pieces) > 0 {
-			books = append(books, dated{key, pieces[0].First})
+		if pieces, isLeft := f.byGroup[key]; len(pieces) > 0 {
+			groups = append(groups, dated{key, pieces[0].First})
 		} else if isLeft {
-			books = append(books, dated{key: key})
+			groups = append(groups, dated{key: key})
 		}
 	}
-	slices.SortStableFunc(books, func(a, b dated) int { return cmp.Compare(a.first, b.first) })
-	keys := make([]int64, len(books))
-	for i, b := range books {
+	slices.SortStableFunc(groups, func(a, b dated) int { return cmp.Compare(a.first, b.first) })
+	keys := make([]int64, len(groups))
+	for i, b := range groups {
 		keys[i] = b.key
 	}
 	return keys
 }
 
 func (f *fresh) add(p *piece.Piece) {
-	if f.byBook == nil {
-		f.byBook = map[int64][]*piece.Piece{}
+	if f.byGroup == nil {
+		f.byGroup = map[int64][]*piece.Piece{}
 	}
-	if f.byBook[p.Book] == nil {
-		f.order = append(f.order, p.Book)
+	if f.byGroup[p.Group] == nil {
+		f.order = append(f.order, p.Group)
 	}
 	f.size += len(p.Row)
 	if f.size > freshKept {
 		p = &piece.Piece{ID: p.ID, Type: p.Type, Header: p.Header}
 	}
-	f.byBook[p.Book] = append(f.byBook[p.Book], p)
+	f.byGroup[p.Group] = append(f.byGroup[p.Group], p)
 }
 
 func (l *Ledger) addFresh(p *piece.Piece) {
@@ -169,11 +169,11 @@ func (l *Ledger) addFresh(p *piece.Piece) {
 }
 
 func (l *Ledger) loadFresh() error {
-	if l.state.Settled == l.state.LastPiece {
+	if l.state.Indexed == l.state.LastPiece {
 		return nil
 	}
-	next := l.state.Settled + 1
-	err := l.store.Scan(store.Pieces, store.After(l.state.Settled), func(id int64, row []byte) error {
+	next := l.state.Indexed + 1
+	err := l.store.Scan(store.Pieces, store.After(l.state.Indexed), func(id int64, row []byte) error {
 		p, err := piece.Open(id, row)
 		if err != nil || id != next {
 			return cmp.Or(err, missing("a piece"))

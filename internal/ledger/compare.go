@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -97,8 +97,8 @@ func (l *Ledger) lacksWhatIsIn(other *Ledger) (bool, error) {
 			return true, nil
 		}
 	}
-	err := other.booksFrom(time.Time{}, func(theirs *storedBook) error {
-		lacks, err := l.lacksPartOf(other, theirs.Book)
+	err := other.groupsFrom(time.Time{}, func(theirs *storedGroup) error {
+		lacks, err := l.lacksPartOf(other, theirs.Group)
 		if err == nil && lacks {
 			return errHasMore
 		}
@@ -110,8 +110,8 @@ func (l *Ledger) lacksWhatIsIn(other *Ledger) (bool, error) {
 	return false, err
 }
 
-func (l *Ledger) lacksPartOf(other *Ledger, theirs *book.Book) (bool, error) {
-	ours, err := l.book(theirs.Key)
+func (l *Ledger) lacksPartOf(other *Ledger, theirs *group.Group) (bool, error) {
+	ours, err := l.group(theirs.Key)
 	if err != nil {
 		return false, err
 	}
@@ -122,7 +122,7 @@ func (l *Ledger) lacksPartOf(other *Ledger, theirs *book.Book) (bool, error) {
 	if other.state.ID == l.state.ID {
 		theirIDs = slices.Concat(theirIDs, theirs.Published) // Another ledger's publications are of its own counters.
 	}
-	ourPieces, ourErr := l.pieces(slices.Concat(ours.Facts, ours.Published), l.fresh.byBook[theirs.Key])
+	ourPieces, ourErr := l.pieces(slices.Concat(ours.Facts, ours.Published), l.fresh.byGroup[theirs.Key])
 	theirPieces, theirErr := other.pieces(theirIDs, nil)
 	if err := errors.Join(ourErr, theirErr); err != nil {
 		return false, err

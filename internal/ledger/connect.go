@@ -18,8 +18,8 @@ var errGone = fmt.Errorf("%w: history is missing", ErrCorrupt)
 
 // connect opens the file, which it makes or migrates if need be.
 func (l *Ledger) connect(write bool) error {
-	// The witness is read first, since a writer updates it last.
-	seen := l.readWitness()
+	// The marker is read first, since a writer updates it last.
+	seen := l.readMarker()
 	info, err := os.Stat(l.path)
 	missing := errors.Is(err, os.ErrNotExist)
 	switch {
@@ -44,14 +44,14 @@ func (l *Ledger) connect(write bool) error {
 }
 
 // hasBeen reports whether the folder has had a ledger.
-func (l *Ledger) hasBeen(seen *witness) bool {
+func (l *Ledger) hasBeen(seen *marker) bool {
 	if seen != nil {
 		return seen.Commits > 0
 	}
 	return len(l.spareFiles()) > 0 || len(l.mirrorFiles()) > 0
 }
 
-func (l *Ledger) openFile(write bool, seen *witness) error {
+func (l *Ledger) openFile(write bool, seen *marker) error {
 	s, err := store.Open(l.path, write)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (l *Ledger) createAt(onDisk bool) error {
 		return l.create("")
 	}
 	_ = l.disconnect() // It holds nothing.
-	err := errors.Join(l.writeWitness(&witness{}), removeSideFiles(l.path))
+	err := errors.Join(l.writeMarker(&marker{}), removeSideFiles(l.path))
 	if err == nil {
 		err = l.create(l.path)
 	}
@@ -230,7 +230,7 @@ func (l *Ledger) Resume(ctx context.Context) error {
 	if l.fault != nil || l.file == nil {
 		return l.describe(l.retry())
 	}
-	seen := l.readWitness()
+	seen := l.readMarker()
 	info, err := os.Stat(l.path)
 	sameFile := err == nil && os.SameFile(info, l.file)
 	editedByOthers := seen != nil && seen.ID == l.state.ID && seen.Commits > l.state.Commits
@@ -273,7 +273,7 @@ func (l *Ledger) hasItsWAL() bool {
 // rescue saves the contents of a file that was deleted or replaced, which the connection still has open.
 func (l *Ledger) rescue() error {
 	l.notesChanged = true
-	err := errors.Join(l.store.RescueTo(l.asideName()), l.updateWitness())
+	err := errors.Join(l.store.RescueTo(l.asideName()), l.updateMarker())
 	return errors.Join(fmt.Errorf("%w: the file was deleted or replaced while serve had it open", errGone), err)
 }
 

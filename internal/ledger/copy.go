@@ -13,8 +13,8 @@ import (
 
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -59,7 +59,7 @@ func (l *Ledger) ForceCopyTo(path string, place Place) error {
 			return err
 		}
 	}
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return err
 	}
 	if err := writeWhole(path, func(partial string) error { return l.writeCopy(partial, place) }); err != nil {
@@ -117,7 +117,7 @@ func (l *Ledger) writeCopy(path string, place Place) error {
 	}
 	err = c.copyState(l.copyInfo(place))
 	if err == nil {
-		err = c.copyBooks()
+		err = c.copyGroups()
 	}
 	if err == nil && place != SyncFolder {
 		err = c.copyCursors()
@@ -160,18 +160,18 @@ func (c *copier) copyState(info copyInfo) error {
 	return err
 }
 
-// copyBooks writes the pieces in the order of their ids, which fills the pages.
-func (c *copier) copyBooks() error {
+// copyGroups writes the pieces in the order of their ids, which fills the pages.
+func (c *copier) copyGroups() error {
 	kept := map[int64]bool{}
-	err := c.from.scanBooks(store.All(), func(stored *storedBook) error {
-		b, err := c.keptPartOf(stored.Book)
+	err := c.from.scanGroups(store.All(), func(stored *storedGroup) error {
+		b, err := c.keptPartOf(stored.Group)
 		if err != nil || b == nil {
 			return err
 		}
 		for _, id := range slices.Concat(b.Facts, b.Published) {
 			kept[id] = true
 		}
-		c.to.putBook(&storedBook{Book: b})
+		c.to.putGroup(&storedGroup{Group: b})
 		return c.to.store.SpillIfFull()
 	})
 	if err != nil {
@@ -187,14 +187,14 @@ func (c *copier) copyBooks() error {
 	})
 }
 
-// keptPartOf returns a book without the homes that are left out, and then without its publications, which repeat their facts.
-func (c *copier) keptPartOf(b *book.Book) (*book.Book, error) {
+// keptPartOf returns a group without the homes that are left out, and then without its publications, which repeat their facts.
+func (c *copier) keptPartOf(b *group.Group) (*group.Group, error) {
 	isLeftOut := func(home int64) bool { return !c.keeps(home) }
 	if !slices.ContainsFunc(b.Homes, isLeftOut) {
 		return b, nil
 	}
-	// An empty book stays, since others may have moved into it.
-	part := &book.Book{Key: b.Key, Changed: b.Changed}
+	// An empty group stays, since others may have moved into it.
+	part := &group.Group{Key: b.Key, Changed: b.Changed}
 	if !slices.ContainsFunc(b.Homes, c.keeps) {
 		return part, nil
 	}
@@ -241,7 +241,7 @@ func (l *Ledger) openCopy(path string) (*Ledger, error) {
 	other := &Ledger{path: path, mode: ReadOnly, view: l.view, logger: l.logger}
 	err = other.openFile(false, nil)
 	if err == nil {
-		err = other.settle(settling{})
+		err = other.index(indexing{})
 	}
 	if err != nil {
 		return nil, errors.Join(err, other.Close())

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -22,7 +22,7 @@ type counters struct {
 	view   uint64
 	caps   count.Caps
 	masker count.Masker
-	// pending are the keys of the books with facts in view that wait to be published.
+	// pending are the keys of the groups with facts in view that wait to be published.
 	pending []int64
 	// labelSet is for what is being published.
 	labelSet int64
@@ -54,8 +54,8 @@ func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
 	l.counters = counters{view: l.countersView()}
 	after := l.restoreCheckpoint(from)
 	seen := l.counters.checkpointed
-	visit := func(b *storedBook) error {
-		if l.waits(b.Book) {
+	visit := func(b *storedGroup) error {
+		if l.waits(b.Group) {
 			l.counters.pending = append(l.counters.pending, b.Key)
 		}
 		pieces, err := l.pieces(b.Published, nil)
@@ -80,9 +80,9 @@ func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
 	}
 	var err error
 	if after == 0 {
-		err = l.booksFrom(time.Time{}, visit)
+		err = l.groupsFrom(time.Time{}, visit)
 	} else {
-		err = l.scanBooks(store.ChangedAfter(after), visit)
+		err = l.scanGroups(store.ChangedAfter(after), visit)
 	}
 	if err == nil && seen != l.state.Published {
 		err = missing("a publication")
@@ -91,14 +91,14 @@ func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
 	return l.describe(err)
 }
 
-// waits reports whether a book has facts in view that have changed since they were published.
-func (l *Ledger) waits(b *book.Book) bool {
+// waits reports whether a group has facts in view that have changed since they were published.
+func (l *Ledger) waits(b *group.Group) bool {
 	return slices.ContainsFunc(b.Unpublished, func(id int64) bool { return l.homes.resolve(id).Rank > 0 })
 }
 
 // Publish gives add what makes the counters agree with the facts: new usage, and retractions.
 // Serve stores it first; after an error, what add was given must be thrown away.
-// In any other mode it is only what serve would publish, and Settle must come before Published.
+// In any other mode it is only what serve would publish, and Index must come before Published.
 func (l *Ledger) Publish(add func(*count.Entry)) error {
 	var adding sync.Mutex
 	inTurn := func(e *count.Entry) {
@@ -119,7 +119,7 @@ func (l *Ledger) PublishInParts(newAdd func() func(*count.Entry)) error {
 			return l.describe(err)
 		}
 	}
-	if err := l.settle(settling{publish: newAdd}); err != nil {
+	if err := l.index(indexing{publish: newAdd}); err != nil {
 		return l.describe(err)
 	}
 	l.counters.pending = nil
@@ -128,7 +128,7 @@ func (l *Ledger) PublishInParts(newAdd func() func(*count.Entry)) error {
 
 func (l *Ledger) preview(pub *publisher) error {
 	for _, key := range l.counters.pending {
-		b, err := l.book(key)
+		b, err := l.group(key)
 		if err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (l *Ledger) preview(pub *publisher) error {
 		if err != nil {
 			return err
 		}
-		if _, err := pub.publish(b.Book, pieces, nil, nil); err != nil {
+		if _, err := pub.publish(b.Group, pieces, nil); err != nil {
 			return err
 		}
 	}
@@ -154,7 +154,7 @@ func (l *Ledger) UpdateSums() error {
 	if l.state.SumsFor == l.settings || l.file == nil {
 		return nil
 	}
-	err := l.booksFrom(time.Time{}, l.updateSums)
+	err := l.groupsFrom(time.Time{}, l.updateSums)
 	if err == nil {
 		l.state.SumsFor = l.settings
 		l.putState()

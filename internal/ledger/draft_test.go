@@ -27,7 +27,7 @@ func TestAFirstScanCanBeAskedAndKilledBeforeItsCommit(t *testing.T) {
 	check(t, os.CopyFS(killed.config.StateDir, os.DirFS(m.config.StateDir)))
 	killed.serve().want(t, corpus.CountsOf(truth.Tokens), truth.Requests)
 
-	check(t, errors.Join(scanning.Settle(), scanning.Close(), os.RemoveAll(filepath.Join(home, "sessions"))))
+	check(t, errors.Join(scanning.Index(), scanning.Close(), os.RemoveAll(filepath.Join(home, "sessions"))))
 	m.report().want(t, corpus.CountsOf(truth.Tokens), truth.Requests)
 	if log := m.log.String() + killed.log.String(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
 		t.Error(log)

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -16,19 +16,19 @@ type forgetNote struct {
 	Undone bool `json:",omitzero"`
 }
 
-// forgetting is for book.View. A subagent goes with the sessions above it, also if it began after they
+// forgetting is for group.View. A subagent goes with the sessions above it, also if it began after they
 // were forgotten. Of several decisions the latest counts.
-func (l *Ledger) forgetting() func(book.Member) book.Forgetting {
-	decisions := map[count.SessionID]book.Forgetting{}
+func (l *Ledger) forgetting() func(group.Member) group.Forgetting {
+	decisions := map[count.SessionID]group.Forgetting{}
 	for _, n := range l.notes {
 		if n.Forget != nil {
-			decisions[n.Forget.SessionID] = book.Forgetting{Forgotten: !n.Forget.Undone, Sequence: n.Sequence}
+			decisions[n.Forget.SessionID] = group.Forgetting{Forgotten: !n.Forget.Undone, Sequence: n.Sequence}
 		}
 	}
 	if len(decisions) == 0 {
 		return nil
 	}
-	return func(m book.Member) book.Forgetting {
+	return func(m group.Member) group.Forgetting {
 		latest := decisions[m.SessionID]
 		above := count.SessionID{Agent: m.Agent, ID: m.Above}
 		for depth := 0; above.ID != "" && depth < count.DeepestSubagent; depth++ {
@@ -45,7 +45,7 @@ func (l *Ledger) forgetting() func(book.Member) book.Forgetting {
 }
 
 // IsForgotten reports whether a session, or one above it, has been retracted.
-func (l *Ledger) IsForgotten(s *usage.Session) bool { return l.books.IsForgotten(book.MemberOf(s)) }
+func (l *Ledger) IsForgotten(s *usage.Session) bool { return l.groups.IsForgotten(group.MemberOf(s)) }
 
 // Forgotten lists the sessions that Forget has retracted.
 func (l *Ledger) Forgotten() (sessions []count.SessionID) {
@@ -73,7 +73,7 @@ func (l *Ledger) Forget(sessions []count.SessionID, undo bool) error {
 	if err := l.touchSessions(sessions); err != nil {
 		return l.describe(err)
 	}
-	return l.Settle()
+	return l.Index()
 }
 
 // touchTrees has some sessions and their subagents counted again.
@@ -91,5 +91,5 @@ func (l *Ledger) touchTrees(tops []count.SessionID) error {
 }
 
 func (l *Ledger) touchSessions(sessions []count.SessionID) error {
-	return l.booksOf(sessions, func(b *storedBook) error { return l.touch(b.Key) })
+	return l.groupsOf(sessions, func(b *storedGroup) error { return l.touch(b.Key) })
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -21,7 +21,7 @@ type Home struct {
 	Machine string
 
 	note     homeNote
-	counting book.Home
+	counting group.Home
 	logs     map[string]*Log
 }
 
@@ -61,11 +61,11 @@ func (hs *homes) get(id int64) *Home {
 	return h
 }
 
-func (hs *homes) resolve(id int64) *book.Home {
+func (hs *homes) resolve(id int64) *group.Home {
 	if h := hs.get(id); h != nil {
 		return &h.counting
 	}
-	return &book.Home{ID: id}
+	return &group.Home{ID: id}
 }
 
 func (hs *homes) add(n homeNote) *Home {
@@ -157,7 +157,7 @@ func (l *Ledger) SetHomes(specs []source.Home) {
 		if n != h.note {
 			l.saveHome(h, n)
 		}
-		counting := book.Home{ID: n.ID, Label: h.Label, Machine: h.Machine, AssumeTier: cmp.Or(n.AssumeTier, h.AssumeTier), Rank: rank, Served: n.Served}
+		counting := group.Home{ID: n.ID, Label: h.Label, Machine: h.Machine, AssumeTier: cmp.Or(n.AssumeTier, h.AssumeTier), Rank: rank, Served: n.Served}
 		counting.Unmerged = h.Machine != "" && l.isUnmerged(n.Ledger)
 		counting.Merged = h.Machine != "" && !counting.Unmerged
 		changed = changed || counting != h.counting
@@ -207,12 +207,12 @@ func (l *Ledger) label(inView []*Home) {
 	}
 }
 
-// loggedSince is for book.View.
+// loggedSince is for group.View.
 func (l *Ledger) loggedSince() map[int64]int64 {
 	since := map[int64]int64{}
 	for id, s := range l.state.Homes {
 		if h := l.homes.get(id); s.LoggedSince != 0 && h != nil && h.Machine == "" && (h.counting.InView() || h.note.Served || l.specs == nil) {
-			key := piece.BookKey(h.Agent, "")
+			key := piece.GroupKey(h.Agent, "")
 			since[key] = min(cmp.Or(since[key], s.LoggedSince), s.LoggedSince)
 		}
 	}

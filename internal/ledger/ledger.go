@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/mirror"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
@@ -83,7 +83,7 @@ type Ledger struct {
 	specs     []source.Home
 	locks     locks
 
-	// mu guards the store and the contents while LogWriters or settlers run.
+	// mu guards the store and the contents while LogWriters or indexers run.
 	mu    sync.Mutex
 	store *store.Store
 	// file is the ledger's as it was last seen, if the store writes to it. Otherwise changes stay in memory.
@@ -103,7 +103,7 @@ type Ledger struct {
 	backupKnown  bool
 	contents
 	queue queue
-	// capping guards the counters' caps while settlers run.
+	// capping guards the counters' caps while indexers run.
 	capping  sync.Mutex
 	counters counters
 }
@@ -112,7 +112,7 @@ type Ledger struct {
 type contents struct {
 	state state
 	notes map[int64]*note
-	// notesChanged says that the witness's copy of the notes is out of date.
+	// notesChanged says that the marker's copy of the notes is out of date.
 	notesChanged bool
 	homes        homes
 	fresh        fresh
@@ -124,8 +124,8 @@ type contents struct {
 
 	// settings is the digest of those that bear on all sums.
 	settings uint64
-	books    book.View
-	reader   *book.Reader
+	groups   group.View
+	reader   *group.Reader
 	decoder  *piece.Decoder
 	display  count.Display
 }
@@ -182,9 +182,9 @@ func (l *Ledger) SetView(view View) {
 
 // applyView is called whenever the settings, the homes or the forgotten sessions change.
 func (l *Ledger) applyView() {
-	l.books = book.View{Settings: l.view.Settings, Zone: l.view.Zone, Home: l.homes.resolve, Forgetting: l.forgetting(), LoggedSince: l.loggedSince(), Family: l.state.family()}
+	l.groups = group.View{Settings: l.view.Settings, Zone: l.view.Zone, Home: l.homes.resolve, Forgetting: l.forgetting(), LoggedSince: l.loggedSince(), Family: l.state.family()}
 	l.settings = l.settingsDigest()
-	l.reader = book.NewReader(&l.books)
+	l.reader = group.NewReader(&l.groups)
 	l.display = count.Display{Settings: l.view.Settings, Parent: l.parentOf}
 }
 

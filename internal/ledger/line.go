@@ -2,7 +2,7 @@ package ledger
 
 import "sync"
 
-// line knows which of the books that are settled side by side are done, so that one can wait for those before it.
+// line knows which of the groups that are indexed side by side are done, so that one can wait for those before it.
 type line struct {
 	moved *sync.Cond
 	done  []bool

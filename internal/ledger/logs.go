@@ -57,13 +57,13 @@ type skipCount struct {
 	inPass, most int64
 }
 
-// reading lists the books in which the present pass over a log has met facts.
+// reading lists the groups in which the present pass over a log has met facts.
 type reading struct {
 	revision int64
-	books    []bookOfLog
+	groups   []groupOfLog
 }
 
-type bookOfLog struct {
+type groupOfLog struct {
 	key int64
 	// unmet are the keys of the log's stored facts that the pass has not met.
 	unmet []uint64
@@ -90,8 +90,8 @@ func (r *logRecord) seal() []byte {
 	}
 	for _, reading := range [...]*reading{&r.reading, &r.replaces} {
 		w.Int(reading.revision)
-		w.Uint(uint64(len(reading.books)))
-		for _, b := range reading.books {
+		w.Uint(uint64(len(reading.groups)))
+		for _, b := range reading.groups {
 			w.Key(uint64(b.key))
 			w.Keys(b.unmet)
 		}
@@ -123,7 +123,7 @@ func openLogRecord(row []byte, whole bool) (rec logRecord, err error) {
 	for _, reading := range [...]*reading{&rec.reading, &rec.replaces} {
 		reading.revision = r.Int()
 		for range r.Length() {
-			reading.books = append(reading.books, bookOfLog{key: int64(r.Key()), unmet: r.Keys()})
+			reading.groups = append(reading.groups, groupOfLog{key: int64(r.Key()), unmet: r.Keys()})
 		}
 	}
 	if len(r.Rest()) > 0 {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -19,7 +19,7 @@ type LogWriter struct {
 	builder *piece.Builder
 	decoder *piece.Decoder
 	once    count.Once
-	limits  book.Limits
+	limits  group.Limits
 	// spareKeys is reused for one log after another.
 	spareKeys *count.KeySet
 	logState
@@ -86,14 +86,14 @@ func (w *LogWriter) loadRecord() error {
 func (w *LogWriter) Restart(intact bool) {
 	w.leaveShelf()
 	rec := &w.record
-	intact = intact && !rec.rewritten && !slices.ContainsFunc(rec.reading.books, func(b bookOfLog) bool { return len(b.unmet) > 0 })
+	intact = intact && !rec.rewritten && !slices.ContainsFunc(rec.reading.groups, func(b groupOfLog) bool { return len(b.unmet) > 0 })
 	if intact {
 		w.intact = rec.reading
 	} else {
 		rec.rewritten = true
 		rec.replaces = reading{}
 	}
-	rec.reading.books = nil
+	rec.reading.groups = nil
 	rec.skips = slices.Clone(rec.skips)
 	for i := range rec.skips {
 		rec.skips[i].inPass = 0
@@ -128,8 +128,8 @@ func (w *LogWriter) Event(e *usage.Event) {
 }
 
 func (w *LogWriter) turnTo(session *usage.Session) {
-	key := piece.BookOf(session)
-	if w.shelf == nil || w.shelf.header.Book != key || w.shelf.header.Streamed != session.Streamed {
+	key := piece.GroupOf(session)
+	if w.shelf == nil || w.shelf.header.Group != key || w.shelf.header.Streamed != session.Streamed {
 		w.leaveShelf()
 		if w.shelves[key] == nil {
 			w.loadShelf(key, session.Streamed)
@@ -208,7 +208,7 @@ func (w *LogWriter) Skip(_ int64, cause error) {
 func (w *LogWriter) Commit(cursor []byte, _ int64) error {
 	w.leaveShelf()
 	w.record.cursor = cursor
-	w.record.reading.books = w.booksMet()
+	w.record.reading.groups = w.groupsMet()
 	w.committed = w.record
 	w.hold(w.builder.Take())
 	return w.err

@@ -63,7 +63,7 @@ type Merged struct {
 
 // Merge takes in the facts in a backup of another machine's ledger. They count in every question, once, but are never published.
 func (l *Ledger) Merge(path string, options MergeOptions) (Merged, error) {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return Merged{}, err
 	}
 	other, err := l.openToMerge(path)
@@ -83,7 +83,7 @@ func (l *Ledger) Merge(path string, options MergeOptions) (Merged, error) {
 	before := l.state.Facts
 	m := &merge{into: l, from: other}
 	m.begin(options.Machine)
-	if err := other.booksFrom(time.Time{}, m.takeBook); err != nil {
+	if err := other.groupsFrom(time.Time{}, m.takeGroup); err != nil {
 		l.Rollback()
 		if m.failure != nil {
 			return Merged{}, l.describe(m.failure)
@@ -93,7 +93,7 @@ func (l *Ledger) Merge(path string, options MergeOptions) (Merged, error) {
 	if err := m.takeNotes(); err != nil {
 		return Merged{}, l.describe(err)
 	}
-	err = l.settle(settling{imported: true, merged: true})
+	err = l.index(indexing{imported: true, merged: true})
 	return Merged{Machine: m.note.Machine, Facts: max(l.state.Facts-before, 0)}, l.describe(err)
 }
 
@@ -190,7 +190,7 @@ func (m *merge) chooseHomes() {
 	}
 }
 
-func (m *merge) takeBook(b *storedBook) error {
+func (m *merge) takeGroup(b *storedGroup) error {
 	if b.Changed <= m.after {
 		return nil
 	}
@@ -226,7 +226,7 @@ func (m *merge) saltFor(p *piece.Piece) int64 {
 func (l *Ledger) isNameless(p *piece.Piece) (nameless bool) {
 	if p.Type != piece.Facts {
 		h := l.homes.get(p.Home)
-		return h != nil && p.Book == piece.BookKey(h.Agent, "")
+		return h != nil && p.Group == piece.GroupKey(h.Agent, "")
 	}
 	_ = l.decoder.Facts(p.Records, func(fact *usage.Event) { nameless = fact.Session.ID == "" }) // Damage shows when the piece is counted.
 	return nameless

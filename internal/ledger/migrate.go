@@ -28,7 +28,7 @@ func (l *Ledger) migrate(old *store.Store, onDisk bool) error {
 	damaged, err := next.convert(old, true)
 	_ = old.Close() // It has been read.
 	if err == nil {
-		err = errors.Join(next.loadHomes(), next.settle(settling{imported: true}))
+		err = errors.Join(next.loadHomes(), next.index(indexing{imported: true}))
 	}
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (l *Ledger) migrate(old *store.Store, onDisk bool) error {
 	} else {
 		_ = os.Remove(backup) // It is a link that a killed migration made, if it is there.
 	}
-	_ = os.Remove(filepath.Join(l.dir, witnessName)) // It is of another ledger, if it is there.
+	_ = os.Remove(filepath.Join(l.dir, markerName)) // It is of another ledger, if it is there.
 	if err := l.install(next, backup); err != nil {
 		return err
 	}
@@ -71,11 +71,11 @@ type conversion struct {
 
 	open  map[piece.Header]*piece.Builder
 	spare []*piece.Builder
-	// index rises with each piece that is begun. logged says since when each book has had a log.
+	// index rises with each piece that is begun. logged says since when each group has had a log.
 	index  int64
 	logged map[int64]int64
 	since  map[int64]int64
-	books  map[*format1.Log][]bookOfLog
+	groups map[*format1.Log][]groupOfLog
 	skips  map[*format1.Log]map[string]int64
 
 	counter *count.Counter
@@ -86,7 +86,7 @@ type conversion struct {
 func (l *Ledger) convert(s *store.Store, whole bool) (damaged int, err error) {
 	c := &conversion{
 		ledger: l, old: format1.Open(s.Conn()), whole: whole, open: map[piece.Header]*piece.Builder{}, logged: map[int64]int64{},
-		since: map[int64]int64{}, books: map[*format1.Log][]bookOfLog{}, skips: map[*format1.Log]map[string]int64{},
+		since: map[int64]int64{}, groups: map[*format1.Log][]groupOfLog{}, skips: map[*format1.Log]map[string]int64{},
 		counter: count.NewCounter(l.view.Prices, nil),
 	}
 	for _, h := range c.old.Homes {
@@ -142,21 +142,21 @@ func (c *conversion) addChunk(chunk *format1.Chunk) error {
 
 // headerOf keeps the order in which format 1 counted a session's logs and streams.
 func (c *conversion) headerOf(chunk *format1.Chunk, s *usage.Session, home, log int64) piece.Header {
-	h := piece.Header{Book: piece.BookOf(s), Home: home, Log: log, Revision: 1, Streamed: s.Streamed}
-	if _, known := c.since[log^h.Book]; !known {
-		c.since[log^h.Book] = chunk.Sequence
-		c.books[chunk.Log] = append(c.books[chunk.Log], bookOfLog{key: h.Book})
+	h := piece.Header{Group: piece.GroupOf(s), Home: home, Log: log, Revision: 1, Streamed: s.Streamed}
+	if _, known := c.since[log^h.Group]; !known {
+		c.since[log^h.Group] = chunk.Sequence
+		c.groups[chunk.Log] = append(c.groups[chunk.Log], groupOfLog{key: h.Group})
 	}
-	h.Since = c.since[log^h.Book]
-	logged, hasLog := c.logged[h.Book]
+	h.Since = c.since[log^h.Group]
+	logged, hasLog := c.logged[h.Group]
 	if !s.Streamed {
-		unnamed := piece.BookKey(s.Agent, "")
+		unnamed := piece.GroupKey(s.Agent, "")
 		c.logged[unnamed] = cmp.Or(c.logged[unnamed], h.Since)
 	}
 	if s.Streamed && hasLog {
 		h.Since = max(h.Since, logged)
 	} else if !s.Streamed && !hasLog {
-		c.logged[h.Book] = h.Since
+		c.logged[h.Group] = h.Since
 	}
 	return h
 }
@@ -171,11 +171,11 @@ func (c *conversion) publish(e *count.Entry, chunk *format1.Chunk, rates *count.
 	c.ledger.display.Apply(e)
 	c.caps.Decide(e, chunk.MaxLabelValues)
 	e.Session = logged
-	book := piece.BookOf(logged)
+	group := piece.GroupOf(logged)
 	if logged.ID == count.Unknown {
-		book = piece.BookKey(logged.Agent, "")
+		group = piece.GroupKey(logged.Agent, "")
 	}
-	c.builderFor(piece.Published, piece.Header{Book: book}).Entry(e)
+	c.builderFor(piece.Published, piece.Header{Group: group}).Entry(e)
 }
 
 func (c *conversion) builderFor(t piece.Type, h piece.Header) *piece.Builder {
@@ -218,7 +218,7 @@ func (c *conversion) addCursors() {
 	c.old.EachCursor(func(log *format1.Log, cursor []byte, rewritten bool) {
 		rec := logRecord{
 			home: homeID(log.Home.Agent, log.Home.Path), name: log.Name, stamp: source.Stamp{ModTime: log.ModTime},
-			rewritten: rewritten, reading: reading{revision: 1, books: c.books[log]}, cursor: cursor,
+			rewritten: rewritten, reading: reading{revision: 1, groups: c.groups[log]}, cursor: cursor,
 		}
 		for reason, n := range c.skips[log] {
 			rec.skips = append(rec.skips, skipCount{reason, n, n})

@@ -35,12 +35,12 @@ func (l *Ledger) keepMirror() error {
 	if !l.hasMirror() || l.view.Now().Sub(l.mirrorFailed).Abs() < mirrorRetry || !l.mirror.IsDue() {
 		return nil
 	}
-	err := l.mirror.Rewrite(l.copyBooks)
+	err := l.mirror.Rewrite(l.copyGroups)
 	if errors.Is(err, ErrCorrupt) {
 		return err
 	}
 	if err == nil {
-		err = l.updateWitness()
+		err = l.updateMarker()
 	}
 	if err != nil {
 		l.mirrorFailed = l.view.Now()
@@ -49,8 +49,8 @@ func (l *Ledger) keepMirror() error {
 	return nil
 }
 
-func (l *Ledger) copyBooks(to *mirror.Copier) error {
-	return l.booksFrom(time.Time{}, func(b *storedBook) error {
+func (l *Ledger) copyGroups(to *mirror.Copier) error {
+	return l.groupsFrom(time.Time{}, func(b *storedGroup) error {
 		pieces, err := l.pieces(b.Facts, nil)
 		for _, p := range pieces {
 			to.Begin(p)

@@ -161,7 +161,7 @@ func TestAMirrorThatCannotBeWrittenIsNamedAndStopsNothing(t *testing.T) {
 }
 
 // Only the mirror shows that there has been a ledger here.
-func TestALedgerThatIsGoneWithItsWitnessComesBackFromTheMirror(t *testing.T) {
+func TestALedgerThatIsGoneWithItsMarkerComesBackFromTheMirror(t *testing.T) {
 	home := t.TempDir()
 	thread := synth.NewThread(1, someTime)
 	check(t, thread.AppendTurn(home, 3))

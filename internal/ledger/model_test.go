@@ -233,7 +233,7 @@ func (l *life) kill() string {
 	running := l.open(ledger.Serve)
 	check(l.t, follow.New(running, l.logger()).Sweep(l.t.Context()))
 	if l.random.IntN(2) == 0 {
-		check(l.t, running.Settle())
+		check(l.t, running.Index())
 		l.noteRead()
 	}
 	left := l.t.TempDir()

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
@@ -100,15 +100,15 @@ func (l *Ledger) formerly(to *Home) (*Home, error) {
 		return nil, nil
 	}
 	for _, key := range l.fresh.order {
-		if !slices.ContainsFunc(l.fresh.byBook[key], func(p *piece.Piece) bool { return p.Home == to.note.ID }) {
+		if !slices.ContainsFunc(l.fresh.byGroup[key], func(p *piece.Piece) bool { return p.Home == to.note.ID }) {
 			continue
 		}
-		b, err := l.book(key)
+		b, err := l.group(key)
 		if err != nil {
 			return nil, err
 		}
 		// Logs that name no session have nothing in common.
-		if !slices.ContainsFunc(b.Members, func(m book.Member) bool { return m.ID != count.Unknown }) {
+		if !slices.ContainsFunc(b.Members, func(m group.Member) bool { return m.ID != count.Unknown }) {
 			continue
 		}
 		for _, id := range b.Homes {

@@ -3,38 +3,38 @@ package ledger
 import (
 	"slices"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
-// publisher turns the changes of one book after another into publications.
+// publisher turns the changes of one group after another into publications.
 type publisher struct {
 	ledger  *Ledger
-	reader  *book.Reader
+	reader  *group.Reader
 	add     func(*count.Entry)
 	builder *piece.Builder
 	display count.Display
 	decided count.LastDecisions
 	masker  count.Masker
 	// home is the last that inView looked up.
-	home *book.Home
-	// line is set if other publishers work beside this one, and place is that of its book.
+	home *group.Home
+	// line is set if other publishers work beside this one, and place is that of its group.
 	line  *line
 	place int
 }
 
-func (l *Ledger) newPublisher(r *book.Reader, add func(*count.Entry)) *publisher {
+func (l *Ledger) newPublisher(r *group.Reader, add func(*count.Entry)) *publisher {
 	return &publisher{ledger: l, reader: r, add: add, builder: piece.NewBuilder(), display: l.display}
 }
 
 // publish returns the new pieces. sums and w, if set, are given the facts too.
-func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Sums, w book.Watcher) ([]*piece.Piece, error) {
+func (pub *publisher) publish(b *group.Group, pieces []*piece.Piece, sums *group.Sums) ([]*piece.Piece, error) {
 	standing, err := pub.reader.Standing(pieces)
 	if err != nil {
 		return nil, err
 	}
-	header := piece.Header{Book: b.Key}
+	header := piece.Header{Group: b.Key}
 	for _, p := range pieces {
 		if p.Type == piece.Published {
 			header.Index = max(header.Index, p.Index+1)
@@ -42,12 +42,12 @@ func (pub *publisher) publish(b *book.Book, pieces []*piece.Piece, sums *book.Su
 	}
 	pub.builder.Begin(piece.Published, header)
 	standing.Compare(pub.emit)
-	err = pub.reader.CountWatched(pieces, (*book.Home).Publishes, func(e *count.Entry) {
+	err = pub.reader.Count(pieces, (*group.Home).Publishes, func(e *count.Entry) {
 		if sums != nil {
 			sums.Add(e)
 		}
 		standing.Add(e, pub.inView(e))
-	}, w)
+	})
 	standing.Finish()
 	b.Unpublished = slices.DeleteFunc(slices.Clone(b.Unpublished), func(id int64) bool { return pub.ledger.homes.resolve(id).InView() })
 	return pub.builder.Take(), err

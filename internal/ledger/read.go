@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/version"
@@ -20,7 +20,7 @@ const sumsRevision = 1
 type Selection struct {
 	// Start and End bound the time. End is not included. A zero one is no limit.
 	Start, End time.Time
-	// Sessions, if set, limits the reading to their books. Those may hold other sessions too.
+	// Sessions, if set, limits the reading to their groups. Those may hold other sessions too.
 	Sessions []count.SessionID
 	// Each asks for every entry, of every kind. Otherwise only requests come,
 	// and one entry may stand for many that differ in nothing but turn, size and time.
@@ -42,9 +42,9 @@ func (s *Selection) takes(sum *count.Entry) bool {
 }
 
 // Read emits the facts of the homes in view as they now count, at the current
-// prices. They come book by book, and within a book in the order of its logs.
+// prices. They come group by group, and within a group in the order of its logs.
 func (l *Ledger) Read(sel Selection, emit func(*count.Entry)) error {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return err
 	}
 	show := func(e *count.Entry) {
@@ -54,12 +54,12 @@ func (l *Ledger) Read(sel Selection, emit func(*count.Entry)) error {
 		}
 	}
 	var sums []count.Entry
-	read := func(b *storedBook) (err error) {
+	read := func(b *storedGroup) (err error) {
 		if b.Last < sel.Start.UnixMilli() || !sel.End.IsZero() && b.First >= sel.End.UnixMilli() {
 			return nil
 		}
 		if sel.Own && slices.ContainsFunc(b.Homes, func(id int64) bool { return l.homes.resolve(id).Merged }) {
-			return l.countBook(b.Book, sel, show)
+			return l.countGroup(b.Group, sel, show)
 		}
 		if !sel.Each {
 			sums, err = l.sumsOf(b, sums[:0])
@@ -68,7 +68,7 @@ func (l *Ledger) Read(sel Selection, emit func(*count.Entry)) error {
 			return err
 		}
 		if sel.Each || b.SumsFor == 0 || slices.ContainsFunc(sums, func(sum count.Entry) bool { return !sel.takes(&sum) }) {
-			return l.countBook(b.Book, sel, show)
+			return l.countGroup(b.Group, sel, show)
 		}
 		for i := range sums {
 			show(&sums[i])
@@ -77,9 +77,9 @@ func (l *Ledger) Read(sel Selection, emit func(*count.Entry)) error {
 	}
 	var err error
 	if sel.Sessions == nil {
-		err = l.booksFrom(sel.Start, read)
+		err = l.groupsFrom(sel.Start, read)
 	} else {
-		err = l.booksOf(sel.Sessions, read)
+		err = l.groupsOf(sel.Sessions, read)
 	}
 	if err == nil {
 		err = l.commit() // Sums may have been brought up to date.
@@ -87,10 +87,10 @@ func (l *Ledger) Read(sel Selection, emit func(*count.Entry)) error {
 	return l.describe(err)
 }
 
-func (l *Ledger) booksOf(sessions []count.SessionID, visit func(*storedBook) error) error {
+func (l *Ledger) groupsOf(sessions []count.SessionID, visit func(*storedGroup) error) error {
 	seen := map[int64]bool{}
 	for _, id := range sessions {
-		b, err := l.bookOfSession(id)
+		b, err := l.groupOfSession(id)
 		if err == nil && !seen[b.Key] {
 			seen[b.Key] = true
 			err = visit(b)
@@ -102,14 +102,14 @@ func (l *Ledger) booksOf(sessions []count.SessionID, visit func(*storedBook) err
 	return nil
 }
 
-// bookOfSession also finds a session that is kept in the book of another, in whose stream it is included.
-func (l *Ledger) bookOfSession(id count.SessionID) (*storedBook, error) {
-	b, err := l.book(piece.BookKey(id.Agent, id.ID))
+// groupOfSession also finds a session that is kept in the group of another, in whose stream it is included.
+func (l *Ledger) groupOfSession(id count.SessionID) (*storedGroup, error) {
+	b, err := l.group(piece.GroupKey(id.Agent, id.ID))
 	if err != nil || len(b.Members) > 0 {
 		return b, err
 	}
-	err = l.scanBooks(store.NamesHave("\n"+id.ID+"\n"), func(other *storedBook) error {
-		if slices.ContainsFunc(other.Members, func(m book.Member) bool { return m.SessionID == id }) {
+	err = l.scanGroups(store.NamesHave("\n"+id.ID+"\n"), func(other *storedGroup) error {
+		if slices.ContainsFunc(other.Members, func(m group.Member) bool { return m.SessionID == id }) {
 			b = other
 		}
 		return nil
@@ -117,8 +117,8 @@ func (l *Ledger) bookOfSession(id count.SessionID) (*storedBook, error) {
 	return b, err
 }
 
-func (l *Ledger) countBook(b *book.Book, sel Selection, emit func(*count.Entry)) error {
-	include := func(h *book.Home) bool { return h.InView() && (!sel.Own || !h.Merged) }
+func (l *Ledger) countGroup(b *group.Group, sel Selection, emit func(*count.Entry)) error {
+	include := func(h *group.Home) bool { return h.InView() && (!sel.Own || !h.Merged) }
 	if !slices.ContainsFunc(b.Homes, func(id int64) bool { return include(l.homes.resolve(id)) }) {
 		return nil
 	}
@@ -133,8 +133,8 @@ func (l *Ledger) countBook(b *book.Book, sel Selection, emit func(*count.Entry))
 	})
 }
 
-// sumsOf appends a book's sums, which it first brings up to date if need be.
-func (l *Ledger) sumsOf(b *storedBook, sums []count.Entry) ([]count.Entry, error) {
+// sumsOf appends a group's sums, which it first brings up to date if need be.
+func (l *Ledger) sumsOf(b *storedGroup, sums []count.Entry) ([]count.Entry, error) {
 	if err := l.updateSums(b); err != nil {
 		return nil, err
 	}
@@ -145,13 +145,13 @@ func (l *Ledger) sumsOf(b *storedBook, sums []count.Entry) ([]count.Entry, error
 	return sums, err
 }
 
-func (l *Ledger) updateSums(b *storedBook) error {
-	if b.SumsFor == l.digestFor(b.Book) {
+func (l *Ledger) updateSums(b *storedGroup) error {
+	if b.SumsFor == l.digestFor(b.Group) {
 		return nil
 	}
-	// A command that leaves a book's homes out must not spoil its sums for the others.
+	// A command that leaves a group's homes out must not spoil its sums for the others.
 	if !slices.ContainsFunc(b.Homes, func(id int64) bool { return l.homes.resolve(id).InView() }) {
-		b.SumsFor, b.Sums = l.digestFor(b.Book), nil
+		b.SumsFor, b.Sums = l.digestFor(b.Group), nil
 		return nil
 	}
 	pieces, err := l.pieces(b.Facts, nil)
@@ -159,19 +159,19 @@ func (l *Ledger) updateSums(b *storedBook) error {
 		return err
 	}
 	sums := l.reader.NewSums()
-	if err := l.reader.Count(pieces, (*book.Home).InView, sums.Add); err != nil {
+	if err := l.reader.Count(pieces, (*group.Home).InView, sums.Add); err != nil {
 		return err
 	}
 	had := b.SumsFor
-	l.keepSums(l.reader, b.Book, sums)
+	l.keepSums(l.reader, b.Group, sums)
 	if l.file != nil && b.SumsFor != had {
-		l.putBook(b)
+		l.putGroup(b)
 	}
 	return nil
 }
 
-// keepSums stores a book's sums in it, unless they are too many.
-func (l *Ledger) keepSums(r *book.Reader, b *book.Book, sums *book.Sums) {
+// keepSums stores a group's sums in it, unless they are too many.
+func (l *Ledger) keepSums(r *group.Reader, b *group.Group, sums *group.Sums) {
 	b.SumsFor, b.Sums = 0, nil
 	if !sums.TooMany() {
 		b.SumsFor, b.Sums = l.digestFor(b), r.Encode(sums)
@@ -186,36 +186,36 @@ func (l *Ledger) place(e *count.Entry) (inView bool) {
 	return h.InView()
 }
 
-// settingsDigest stands for the settings that bear on the sums of every book.
+// settingsDigest stands for the settings that bear on the sums of every group.
 func (l *Ledger) settingsDigest() uint64 {
 	return usage.NewKey(version.String(), l.view.FallbackModel, sumsRevision, int64(l.view.Prices.Digest()))
 }
 
-// digestFor stands for all that bears on a book's sums, beside its pieces. It is never 0.
-func (l *Ledger) digestFor(b *book.Book) uint64 {
+// digestFor stands for all that bears on a group's sums, beside its pieces. It is never 0.
+func (l *Ledger) digestFor(b *group.Group) uint64 {
 	digest := l.settings
-	homes := make([]*book.Home, 0, 4)
+	homes := make([]*group.Home, 0, 4)
 	for _, id := range b.Homes {
 		if h := l.homes.resolve(id); h.InView() {
 			homes = append(homes, h)
 		}
 	}
-	slices.SortStableFunc(homes, func(a, b *book.Home) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortStableFunc(homes, func(a, b *group.Home) int { return cmp.Compare(a.Rank, b.Rank) })
 	for _, h := range homes {
 		digest = usage.NewKey("home", h.AssumeTier, int64(digest), h.ID)
 	}
 	for _, m := range b.Members {
-		if l.books.IsForgotten(m) {
+		if l.groups.IsForgotten(m) {
 			digest = usage.NewKey("forgotten", m.ID, int64(digest))
 		}
 		if m.ID == count.Unknown {
-			digest = usage.NewKey("logged", "", int64(digest), l.books.LoggedSince[piece.BookKey(m.Agent, "")])
+			digest = usage.NewKey("logged", "", int64(digest), l.groups.LoggedSince[piece.GroupKey(m.Agent, "")])
 		}
 	}
 	return digest | 1
 }
 
-// ChangedFrom returns the time of the earliest fact of the books that have changed since the last call, if any has.
+// ChangedFrom returns the time of the earliest fact of the groups that have changed since the last call, if any has.
 func (l *Ledger) ChangedFrom() (t time.Time, changed bool) {
 	millis := l.changedFrom
 	l.changedFrom = 0

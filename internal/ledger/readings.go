@@ -77,7 +77,7 @@ func (r *readings) encode() []byte {
 
 // Readings emits the newest readings of the rate limits in the homes in view.
 func (l *Ledger) Readings(emit func(*count.Entry)) error {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return err
 	}
 	return l.describe(l.decoder.Entries(l.state.readings, func(e *count.Entry) {

@@ -24,7 +24,7 @@ func (l *Ledger) ReadUntil(h *Home) time.Time {
 
 // ActiveSince returns when those of a home's sessions began that have a fact at a time or later.
 func (l *Ledger) ActiveSince(h *Home, since time.Time) (began []time.Time, err error) {
-	err = l.booksFrom(since, func(b *storedBook) error {
+	err = l.groupsFrom(since, func(b *storedGroup) error {
 		if b.Last >= since.UnixMilli() && slices.Contains(b.Homes, h.note.ID) {
 			began = append(began, time.UnixMilli(b.First))
 		}
@@ -33,12 +33,12 @@ func (l *Ledger) ActiveSince(h *Home, since time.Time) (began []time.Time, err e
 	return began, l.describe(err)
 }
 
-// Began returns the time of the first fact in a logged session's book. It is zero if there is none.
+// Began returns the time of the first fact in a logged session's group. It is zero if there is none.
 func (l *Ledger) Began(id count.SessionID) (time.Time, error) {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return time.Time{}, err
 	}
-	b, err := l.book(piece.BookKey(id.Agent, id.ID))
+	b, err := l.group(piece.GroupKey(id.Agent, id.ID))
 	if err != nil || b.Last == 0 {
 		return time.Time{}, l.describe(err)
 	}

@@ -7,22 +7,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // Records visits the records of this machine's homes in view, from a start up to an end. A zero one is no limit.
 // They come session by session, by the day on which that ended, and only one session is in memory at a time.
-func (l *Ledger) Records(start, end time.Time, visit func(*book.Record) error) error {
-	if err := l.Settle(); err != nil {
+func (l *Ledger) Records(start, end time.Time, visit func(*group.Record) error) error {
+	if err := l.Index(); err != nil {
 		return err
 	}
 	span := Selection{Start: start, End: end}
 	r := l.newRecords()
 	var failure error
-	err := l.booksBetween(start, end, func(b *storedBook) error {
-		return r.ofBook(b, func(record *book.Record) error {
+	err := l.groupsBetween(start, end, func(b *storedGroup) error {
+		return r.ofGroup(b, func(record *group.Record) error {
 			if span.has(record.Time) {
 				failure = visit(record)
 			}
@@ -32,9 +32,9 @@ func (l *Ledger) Records(start, end time.Time, visit func(*book.Record) error) e
 	return cmp.Or(failure, l.describe(err))
 }
 
-// booksBetween visits the books that may have facts in a span, in the order of their days.
-func (l *Ledger) booksBetween(start, end time.Time, visit func(*storedBook) error) error {
-	return l.booksFrom(time.Unix(max(start.Unix(), 1), 0), func(b *storedBook) error {
+// groupsBetween visits the groups that may have facts in a span, in the order of their days.
+func (l *Ledger) groupsBetween(start, end time.Time, visit func(*storedGroup) error) error {
+	return l.groupsFrom(time.Unix(max(start.Unix(), 1), 0), func(b *storedGroup) error {
 		if !end.IsZero() && b.First >= end.UnixMilli() {
 			return nil
 		}
@@ -42,17 +42,17 @@ func (l *Ledger) booksBetween(start, end time.Time, visit func(*storedBook) erro
 	})
 }
 
-// records completes the records of one book after another.
+// records completes the records of one group after another.
 type records struct {
 	ledger   *Ledger
-	recorder *book.Recorder
+	recorder *group.Recorder
 	prices   pricesNote
 	// labels are by label set, and filled in from the settings.
 	labels map[int64]map[string]string
 }
 
 func (l *Ledger) newRecords() *records {
-	r := &records{ledger: l, recorder: book.NewRecorder(l.books), labels: map[int64]map[string]string{}}
+	r := &records{ledger: l, recorder: group.NewRecorder(l.groups), labels: map[int64]map[string]string{}}
 	if n := l.notes[pricesNoteID]; n != nil {
 		r.prices = *n.Prices
 	}
@@ -61,23 +61,23 @@ func (l *Ledger) newRecords() *records {
 
 func (l *Ledger) isOwn(home int64) bool { return l.homes.resolve(home).Rank > 0 }
 
-func (l *Ledger) hasOwnHome(b *book.Book) bool { return slices.ContainsFunc(b.Homes, l.isOwn) }
+func (l *Ledger) hasOwnHome(b *group.Group) bool { return slices.ContainsFunc(b.Homes, l.isOwn) }
 
-// ofBook visits a book's records, with their stored versions.
-func (r *records) ofBook(b *storedBook, visit func(*book.Record) error) error {
-	if !r.ledger.hasOwnHome(b.Book) {
+// ofGroup visits a group's records, with their stored versions.
+func (r *records) ofGroup(b *storedGroup, visit func(*group.Record) error) error {
+	if !r.ledger.hasOwnHome(b.Group) {
 		return nil
 	}
 	pieces, err := r.ledger.pieces(slices.Concat(b.Facts, b.Published), nil)
 	if err != nil {
 		return err
 	}
-	versions, err := book.VersionsIn(pieces)
+	versions, err := group.VersionsIn(pieces)
 	if err != nil {
 		return err
 	}
 	var failure error
-	err = r.each(pieces, func(record *book.Record) {
+	err = r.each(pieces, func(record *group.Record) {
 		if failure != nil {
 			return
 		}
@@ -91,9 +91,9 @@ func (r *records) ofBook(b *storedBook, visit func(*book.Record) error) error {
 }
 
 // each visits the records in some pieces, each with the version that it gets if it has none yet.
-func (r *records) each(pieces []*piece.Piece, visit func(*book.Record)) error {
+func (r *records) each(pieces []*piece.Piece, visit func(*group.Record)) error {
 	l := r.ledger
-	return r.recorder.Records(pieces, func(record *book.Record) {
+	return r.recorder.Records(pieces, func(record *group.Record) {
 		if !l.isOwn(record.HomeID) {
 			return
 		}

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
 	"github.com/codex-exporter/codex-exporter/internal/source/spool"
 	"github.com/codex-exporter/codex-exporter/internal/source/synth"
@@ -35,7 +35,7 @@ type row struct {
 type warehouse map[string]row
 
 // take fails the test if one version of a request comes in two sizes.
-func (w warehouse) take(t *testing.T, r *book.Record) {
+func (w warehouse) take(t *testing.T, r *group.Record) {
 	t.Helper()
 	next := row{r.Version, r.Request.Tokens.Total(), r.Price.Cost.Total(), r.Session.ID, fmt.Sprint(r.Labels), r.Request.Tags}
 	held := w[r.ID()]
@@ -63,7 +63,7 @@ func (m *machine) send(w warehouse, most int) (sent int) {
 	l := m.open(ledger.Serve)
 	defer func() { check(m.t, l.Close()) }()
 	var last *ledger.Cursor
-	end, err := l.Unsent(func(r *book.Record, after ledger.Cursor) error {
+	end, err := l.Unsent(func(r *group.Record, after ledger.Cursor) error {
 		if sent == most {
 			return errCut
 		}
@@ -93,7 +93,7 @@ func (m *machine) export() warehouse {
 		if err := l.UpdateVersions(time.Time{}, time.Time{}, record.Digest); err != nil {
 			return err
 		}
-		return l.Records(time.Time{}, time.Time{}, func(r *book.Record) error {
+		return l.Records(time.Time{}, time.Time{}, func(r *group.Record) error {
 			if _, twice := w[r.ID()]; twice {
 				m.t.Errorf("%s is exported twice", r.ID())
 			}

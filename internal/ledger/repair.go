@@ -106,7 +106,7 @@ func (l *Ledger) repairFrom(files []string) ([]Repaired, error) {
 
 // takeIn adds to a sound ledger what some files of this machine have more.
 func (l *Ledger) takeIn(s *salvage, files []string) error {
-	if err := l.settle(settling{}); err != nil {
+	if err := l.index(indexing{}); err != nil {
 		return err
 	}
 	s.id = l.state.ID
@@ -127,7 +127,7 @@ func (l *Ledger) takeIn(s *salvage, files []string) error {
 	l.putState()
 	err = l.loadHomes()
 	l.applyView()
-	return errors.Join(err, l.touchTrees(s.decided), l.settle(settling{imported: true, restore: true}), l.readAgain())
+	return errors.Join(err, l.touchTrees(s.decided), l.index(indexing{imported: true, restore: true}), l.readAgain())
 }
 
 // readAgain drops the cursors, but those without which a rewritten log would be misread.
@@ -143,7 +143,7 @@ func (l *Ledger) readAgain() error {
 
 // rebuild makes a new ledger from all that can be read, in the old one's place or in memory.
 func (l *Ledger) rebuild(cause error, files []string, onDisk bool) error {
-	seen := l.readWitness()
+	seen := l.readMarker()
 	if _, err := store.FormatOf(l.path); errors.Is(err, ErrNewer) {
 		return err
 	}
@@ -157,13 +157,13 @@ func (l *Ledger) rebuild(cause error, files []string, onDisk bool) error {
 	if seen != nil {
 		s.id = seen.ID
 	}
-	sources := slices.Concat([]string{l.path, filepath.Join(l.dir, witnessName)}, l.spareFiles(), files, l.mirrorFiles())
+	sources := slices.Concat([]string{l.path, filepath.Join(l.dir, markerName)}, l.spareFiles(), files, l.mirrorFiles())
 	if err := s.takeFiles(sources); err != nil {
 		return err
 	}
 	l.repaired = s.files
 	s.finishState(seen)
-	if err := errors.Join(next.loadHomes(), next.settle(settling{imported: true, restore: true})); err != nil {
+	if err := errors.Join(next.loadHomes(), next.index(indexing{imported: true, restore: true})); err != nil {
 		return err
 	}
 	loss := s.lossOf(cause, seen)
@@ -230,5 +230,5 @@ func (l *Ledger) install(next *Ledger, aside string) error {
 		return err
 	}
 	l.sound, l.notesChanged = true, true
-	return l.updateWitness()
+	return l.updateMarker()
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -32,8 +32,8 @@ func (l *Ledger) dropPiece(p *piece.Piece) {
 	l.store.Delete(store.Pieces, p.ID)
 }
 
-// replacePieces stores the pieces that are new, deletes those that are left out, and lists them in the book.
-func (l *Ledger) replacePieces(b *book.Book, old, pieces []*piece.Piece) {
+// replacePieces stores the pieces that are new, deletes those that are left out, and lists them in the group.
+func (l *Ledger) replacePieces(b *group.Group, old, pieces []*piece.Piece) {
 	kept := make(map[int64]bool, len(pieces))
 	for _, p := range pieces {
 		kept[p.ID] = true
@@ -99,40 +99,40 @@ func (l *Ledger) pieces(ids []int64, fresh []*piece.Piece) ([]*piece.Piece, erro
 	return pieces, nil
 }
 
-// storedBook is a book, with what its row added to the state's sums.
-type storedBook struct {
-	*book.Book
+// storedGroup is a group, with what its row added to the state's sums.
+type storedGroup struct {
+	*group.Group
 	day      int64
 	checksum uint32
 }
 
-func openBook(id int64, row []byte) (*storedBook, error) {
-	b, err := book.Open(row)
+func openGroup(id int64, row []byte) (*storedGroup, error) {
+	b, err := group.Open(row)
 	if err != nil || b.Key != id {
-		return nil, cmp.Or(err, missing("a book"))
+		return nil, cmp.Or(err, missing("a group"))
 	}
-	return &storedBook{Book: b, day: b.Last / millisPerDay, checksum: piece.Checksum(row)}, nil
+	return &storedGroup{Group: b, day: b.Last / millisPerDay, checksum: piece.Checksum(row)}, nil
 }
 
-// book returns the book that has, or would have, the session of a key.
-func (l *Ledger) book(key int64) (*storedBook, error) {
+// group returns the group that has, or would have, the session of a key.
+func (l *Ledger) group(key int64) (*storedGroup, error) {
 	for moved := false; ; moved = true {
 		var (
 			row []byte
 			err error
 		)
 		if len(l.state.days) > 0 {
-			row, err = l.store.Get(store.Books, key)
+			row, err = l.store.Get(store.Groups, key)
 		}
 		switch {
 		case err != nil:
 			return nil, err
 		case row == nil && moved:
-			return nil, missing("a book")
+			return nil, missing("a group")
 		case row == nil:
-			return &storedBook{Book: &book.Book{Key: key}}, nil
+			return &storedGroup{Group: &group.Group{Key: key}}, nil
 		}
-		b, err := openBook(key, row)
+		b, err := openGroup(key, row)
 		if err != nil || b.MovedTo == 0 {
 			return b, err
 		}
@@ -140,7 +140,7 @@ func (l *Ledger) book(key int64) (*storedBook, error) {
 	}
 }
 
-func (l *Ledger) putBook(b *storedBook) {
+func (l *Ledger) putGroup(b *storedGroup) {
 	days := l.state.days
 	if b.checksum != 0 {
 		days[b.day] -= b.checksum
@@ -148,16 +148,16 @@ func (l *Ledger) putBook(b *storedBook) {
 	if days[b.day] == 0 {
 		delete(days, b.day)
 	}
-	row := rowOf(b.Book)
+	row := rowOf(b.Group)
 	row.Data = b.Seal()
 	b.day = row.Key
 	b.checksum = piece.Checksum(row.Data)
 	days[b.day] += b.checksum
-	l.store.Put(store.Books, row)
+	l.store.Put(store.Groups, row)
 }
 
-// rowOf returns the columns by which a book is found. Its names are its sessions' ids, with ^ after a subagent's.
-func rowOf(b *book.Book) store.Row {
+// rowOf returns the columns by which a group is found. Its names are its sessions' ids, with ^ after a subagent's.
+func rowOf(b *group.Group) store.Row {
 	var names strings.Builder
 	for _, m := range b.Members {
 		names.WriteString("\n" + m.ID + "\n")
@@ -168,10 +168,10 @@ func rowOf(b *book.Book) store.Row {
 	return store.Row{ID: b.Key, Key: b.Last / millisPerDay, Changed: b.Changed, Names: names.String()}
 }
 
-// scanBooks visits the books that meet a condition.
-func (l *Ledger) scanBooks(c store.Condition, visit func(*storedBook) error) error {
-	return l.store.Scan(store.Books, c, func(id int64, row []byte) error {
-		b, err := openBook(id, row)
+// scanGroups visits the groups that meet a condition.
+func (l *Ledger) scanGroups(c store.Condition, visit func(*storedGroup) error) error {
+	return l.store.Scan(store.Groups, c, func(id int64, row []byte) error {
+		b, err := openGroup(id, row)
 		if err != nil {
 			return err
 		}
@@ -179,9 +179,9 @@ func (l *Ledger) scanBooks(c store.Condition, visit func(*storedBook) error) err
 	})
 }
 
-// booksFrom visits the books that end at a time or later, and maybe some that
-// end earlier that day. It fails if it finds other books than the state says.
-func (l *Ledger) booksFrom(start time.Time, visit func(*storedBook) error) error {
+// groupsFrom visits the groups that end at a time or later, and maybe some that
+// end earlier that day. It fails if it finds other groups than the state says.
+func (l *Ledger) groupsFrom(start time.Time, visit func(*storedGroup) error) error {
 	condition, first := store.All(), int64(math.MinInt64)
 	if start.Unix() > 0 {
 		first = start.UnixMilli() / millisPerDay
@@ -193,7 +193,7 @@ func (l *Ledger) booksFrom(start time.Time, visit func(*storedBook) error) error
 			lacking += sum
 		}
 	}
-	err := l.scanBooks(condition, func(b *storedBook) error {
+	err := l.scanGroups(condition, func(b *storedGroup) error {
 		lacking -= b.checksum
 		if b.MovedTo != 0 {
 			return nil
@@ -201,7 +201,7 @@ func (l *Ledger) booksFrom(start time.Time, visit func(*storedBook) error) error
 		return visit(b)
 	})
 	if err == nil && lacking != 0 {
-		return missing("a book")
+		return missing("a group")
 	}
 	return err
 }
@@ -210,12 +210,12 @@ func (l *Ledger) booksFrom(start time.Time, visit func(*storedBook) error) error
 func (l *Ledger) parentOf(id count.SessionID) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	key := piece.BookKey(id.Agent, id.ID)
-	b, err := l.book(key)
+	key := piece.GroupKey(id.Agent, id.ID)
+	b, err := l.group(key)
 	if err != nil {
 		return ""
 	}
-	fresh, _ := l.pieces(nil, l.fresh.byBook[key])
+	fresh, _ := l.pieces(nil, l.fresh.byGroup[key])
 	for _, p := range fresh {
 		if p.Type == piece.Facts {
 			_ = piece.NewDecoder().Facts(p.Records, func(fact *usage.Event) { b.Join(fact.Session) })

@@ -161,7 +161,7 @@ func (s *salvage) takeFormat1(path string) (found bool, err error) {
 }
 
 // finishState has a rebuilt ledger go on from the old one.
-func (s *salvage) finishState(seen *witness) {
+func (s *salvage) finishState(seen *marker) {
 	l := s.ledger
 	st := &l.state
 	st.ID = cmp.Or(s.id, st.ID)
@@ -190,7 +190,7 @@ func (s *salvage) finishState(seen *witness) {
 }
 
 // lossOf describes a repair. One that provably has all that the damaged file had needs no acknowledging.
-func (s *salvage) lossOf(cause error, seen *witness) Loss {
+func (s *salvage) lossOf(cause error, seen *marker) Loss {
 	text := strings.TrimPrefix(strings.Split(cause.Error(), "\n")[0], "ledger "+s.files[0].Path+": ")
 	loss := Loss{At: s.ledger.view.Now().UTC().Truncate(time.Second), Cause: text, Missing: -1}
 	if seen != nil {

@@ -13,7 +13,7 @@ import (
 
 // FindSession returns the session whose id is a text, or else the only one whose id starts or ends with it.
 func (l *Ledger) FindSession(text string) (count.SessionID, error) {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return count.SessionID{}, err
 	}
 	text = strings.Trim(strings.TrimSpace(text), "…")
@@ -21,7 +21,7 @@ func (l *Ledger) FindSession(text string) (count.SessionID, error) {
 		return count.SessionID{}, &NoSessionError{}
 	}
 	var exact, partial []count.SessionID
-	err := l.scanBooks(store.NamesHave(text), func(b *storedBook) error {
+	err := l.scanGroups(store.NamesHave(text), func(b *storedGroup) error {
 		for _, m := range b.Members {
 			if m.ID == text {
 				exact = append(exact, m.SessionID)
@@ -61,7 +61,7 @@ func (e *NoSessionError) Error() string {
 
 // Tree returns a session, and then its subagents at any depth.
 func (l *Ledger) Tree(top count.SessionID) ([]count.SessionID, error) {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return nil, err
 	}
 	tree, err := l.tree(top)
@@ -69,13 +69,13 @@ func (l *Ledger) Tree(top count.SessionID) ([]count.SessionID, error) {
 }
 
 func (l *Ledger) tree(top count.SessionID) ([]count.SessionID, error) {
-	b, err := l.bookOfSession(top)
+	b, err := l.groupOfSession(top)
 	if err != nil {
 		return nil, err
 	}
-	// A subagent begins after its parent, so older books need no look.
+	// A subagent begins after its parent, so older groups need no look.
 	below := map[string][]count.SessionID{}
-	err = l.scanBooks(store.NamesHave("^").FromKey(b.First/millisPerDay), func(b *storedBook) error {
+	err = l.scanGroups(store.NamesHave("^").FromKey(b.First/millisPerDay), func(b *storedGroup) error {
 		for _, m := range b.Members {
 			if m.Agent == top.Agent && m.Above != "" {
 				below[m.Above] = append(below[m.Above], m.SessionID)

@@ -5,14 +5,14 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
-// Settle files the fresh pieces in their books, and stores all that has been read.
-func (l *Ledger) Settle() error { return l.describe(l.settle(settling{})) }
+// Index files the fresh pieces in their groups, and stores all that has been read.
+func (l *Ledger) Index() error { return l.describe(l.index(indexing{})) }
 
-// settling says what else is done to each book that is settled.
-type settling struct {
-	// publish, if set, has the book's changes published. It returns what one settler gives them to.
+// indexing says what else is done to each group that is indexed.
+type indexing struct {
+	// publish, if set, has the group's changes published. It returns what one indexer gives them to.
 	publish func() func(*count.Entry)
-	// imported says that the fresh pieces may repeat each other, or those that the book has.
+	// imported says that the fresh pieces may repeat each other, or those that the group has.
 	imported bool
 	// restore brings back lost facts from their publications.
 	restore bool
@@ -20,9 +20,9 @@ type settling struct {
 	merged bool
 }
 
-func (l *Ledger) settle(how settling) error {
+func (l *Ledger) index(how indexing) error {
 	if len(l.fresh.order) > 0 {
-		if err := l.settleFresh(how); err != nil {
+		if err := l.indexFresh(how); err != nil {
 			return err
 		}
 	}
@@ -32,7 +32,7 @@ func (l *Ledger) settle(how settling) error {
 	return l.keepMirror()
 }
 
-func (l *Ledger) settleFresh(how settling) error {
+func (l *Ledger) indexFresh(how indexing) error {
 	l.advance()
 	if !how.merged {
 		l.state.OwnChanged = l.state.Sequence
@@ -51,13 +51,13 @@ func (l *Ledger) settleFresh(how settling) error {
 		return err
 	}
 	if len(l.state.days) == 0 && how.publish != nil {
-		l.state.SumsFor = l.settings // Every book is about to get its sums.
+		l.state.SumsFor = l.settings // Every group is about to get its sums.
 	}
-	settlers, err := l.settleSideBySide(how)
+	indexers, err := l.indexSideBySide(how)
 	if err != nil {
 		return err
 	}
-	for _, s := range settlers {
+	for _, s := range indexers {
 		readings.take(s.arrivals.readings)
 		if s.arrivals.copier != nil {
 			s.arrivals.copier.Flush()
@@ -68,13 +68,13 @@ func (l *Ledger) settleFresh(how settling) error {
 	}
 	l.state.readings = readings.encode()
 	l.fresh = fresh{}
-	l.state.Settled = l.state.LastPiece
+	l.state.Indexed = l.state.LastPiece
 	return nil
 }
 
 // noteHomes notes which homes have facts.
 func (l *Ledger) noteHomes() error {
-	for _, pieces := range l.fresh.byBook {
+	for _, pieces := range l.fresh.byGroup {
 		for _, p := range pieces {
 			if p.Type != piece.Facts {
 				continue
@@ -87,9 +87,9 @@ func (l *Ledger) noteHomes() error {
 			}
 		}
 	}
-	before := l.books.LoggedSince
-	l.books.LoggedSince = l.loggedSince()
-	for unnamed, since := range l.books.LoggedSince {
+	before := l.groups.LoggedSince
+	l.groups.LoggedSince = l.loggedSince()
+	for unnamed, since := range l.groups.LoggedSince {
 		if before[unnamed] == 0 {
 			if err := l.joinUnnamed(unnamed, since); err != nil {
 				return err
@@ -99,19 +99,19 @@ func (l *Ledger) noteHomes() error {
 	return nil
 }
 
-// touch has a book, if there is one, settled as if all its facts were new.
+// touch has a group, if there is one, indexed as if all its facts were new.
 func (l *Ledger) touch(key int64) error {
-	b, err := l.book(key)
+	b, err := l.group(key)
 	if err != nil || len(b.Facts) == 0 {
 		return err
 	}
 	b.Unpublished = b.Homes
-	l.putBook(b)
-	if l.fresh.byBook == nil {
-		l.fresh.byBook = map[int64][]*piece.Piece{}
+	l.putGroup(b)
+	if l.fresh.byGroup == nil {
+		l.fresh.byGroup = map[int64][]*piece.Piece{}
 	}
-	if _, isFresh := l.fresh.byBook[b.Key]; !isFresh {
-		l.fresh.byBook[b.Key] = []*piece.Piece{}
+	if _, isFresh := l.fresh.byGroup[b.Key]; !isFresh {
+		l.fresh.byGroup[b.Key] = []*piece.Piece{}
 		l.fresh.order = append(l.fresh.order, b.Key)
 	}
 	return nil

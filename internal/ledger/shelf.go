@@ -10,12 +10,12 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// shelf is what one log has in one book.
+// shelf is what one log has in one group.
 type shelf struct {
 	// header is that of the next piece.
 	header piece.Header
 	keys   *count.KeySet
-	// met says that the present pass has met the book.
+	// met says that the present pass has met the group.
 	met bool
 	// limitsKnownUntil keeps a second pass from storing the rate limits again. It is in Unix milliseconds.
 	limitsKnownUntil int64
@@ -28,7 +28,7 @@ type shelf struct {
 
 func (w *LogWriter) loadShelf(key int64, streamed bool) {
 	rec := &w.record
-	s := &shelf{keys: w.emptyKeys(), header: piece.Header{Book: key, Home: rec.home, Log: w.key, Revision: rec.reading.revision}}
+	s := &shelf{keys: w.emptyKeys(), header: piece.Header{Group: key, Home: rec.home, Log: w.key, Revision: rec.reading.revision}}
 	if w.shelves == nil {
 		w.shelves = map[int64]*shelf{}
 	}
@@ -36,10 +36,10 @@ func (w *LogWriter) loadShelf(key int64, streamed bool) {
 	pieces, sequence, err := w.ledger.piecesOfLog(key, w.key)
 	s.header.Since = sequence
 
-	i := slices.IndexFunc(rec.reading.books, func(b bookOfLog) bool { return b.key == key })
+	i := slices.IndexFunc(rec.reading.groups, func(b groupOfLog) bool { return b.key == key })
 	s.met = i >= 0
 	if s.met {
-		for _, unmet := range rec.reading.books[i].unmet {
+		for _, unmet := range rec.reading.groups[i].unmet {
 			s.keys.Restore(unmet, false)
 		}
 	}
@@ -90,20 +90,20 @@ func (w *LogWriter) emptyKeys() *count.KeySet {
 	return keys
 }
 
-// booksMet lists the books that the present pass has met, before this read or in it.
-func (w *LogWriter) booksMet() []bookOfLog {
-	books := slices.DeleteFunc(slices.Clone(w.record.reading.books), func(b bookOfLog) bool { return w.shelves[b.key] != nil })
+// groupsMet lists the groups that the present pass has met, before this read or in it.
+func (w *LogWriter) groupsMet() []groupOfLog {
+	groups := slices.DeleteFunc(slices.Clone(w.record.reading.groups), func(b groupOfLog) bool { return w.shelves[b.key] != nil })
 	for key, s := range w.shelves {
 		if s.met {
-			books = append(books, bookOfLog{key: key, unmet: s.keys.Unmet()})
+			groups = append(groups, groupOfLog{key: key, unmet: s.keys.Unmet()})
 		}
 	}
-	return books
+	return groups
 }
 
 // withdraw lists the facts of the replaced reading that the new one, now whole, lacks.
 func (w *LogWriter) withdraw() (pieces []*piece.Piece) {
-	for _, b := range w.record.replaces.books {
+	for _, b := range w.record.replaces.groups {
 		if w.shelves[b.key] == nil {
 			w.loadShelf(b.key, false)
 		}
@@ -113,7 +113,7 @@ func (w *LogWriter) withdraw() (pieces []*piece.Piece) {
 	return pieces
 }
 
-// piecesOfLog returns a log's facts in one book, and the ledger's sequence.
+// piecesOfLog returns a log's facts in one group, and the ledger's sequence.
 func (l *Ledger) piecesOfLog(key, log int64) (pieces []*piece.Piece, sequence int64, err error) {
 	// A first scan has nothing to look up, and so need not wait for the store.
 	if l.queue.wasEmpty {
@@ -121,10 +121,10 @@ func (l *Ledger) piecesOfLog(key, log int64) (pieces []*piece.Piece, sequence in
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	b, err := l.book(key)
+	b, err := l.group(key)
 	if err == nil {
-		pieces, err = l.pieces(b.Facts, l.fresh.byBook[key])
+		pieces, err = l.pieces(b.Facts, l.fresh.byGroup[key])
 	}
-	pieces = slices.DeleteFunc(pieces, func(p *piece.Piece) bool { return p.Type != piece.Facts || p.Log != log || p.Book != key })
+	pieces = slices.DeleteFunc(pieces, func(p *piece.Piece) bool { return p.Type != piece.Facts || p.Log != log || p.Group != key })
 	return pieces, l.queue.sequence, err
 }

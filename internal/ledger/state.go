@@ -23,10 +23,11 @@ type state struct {
 	// Family is the ID that the ledger was made with, if it has taken a new one as a clone.
 	Family  int64 `json:",omitzero"`
 	Commits int64
-	// Sequence rises with each change to the books. It is the time in Unix milliseconds, or more.
+	// Sequence rises with each change to the groups. It is the time in Unix milliseconds, or more.
 	Sequence int64
-	// LastPiece and LastLog are the highest ids in use. The pieces after Settled are in no book yet.
-	LastPiece, Settled, LastLog int64
+	// LastPiece and LastLog are the highest ids in use. The pieces after Indexed are in no group yet.
+	LastPiece, LastLog int64
+	Indexed            int64 `json:"Settled"`
 	// Facts and Published count the records that have keys.
 	Facts, Published int64
 	// Notes is the sum of the other notes' checksums.
@@ -45,7 +46,7 @@ type state struct {
 	// Copy is set only in a backup or a sync file.
 	Copy copyInfo `json:",omitzero"`
 
-	// days has the sum of the checksums of the books that end on each day.
+	// days has the sum of the checksums of the groups that end on each day.
 	days map[int64]uint32
 	// readings are the newest of each rate limit, as records.
 	readings []byte
@@ -54,7 +55,7 @@ type state struct {
 type homeState struct {
 	// Last is the time of the newest fact, in Unix milliseconds.
 	Last int64 `json:",omitzero"`
-	// Filed says that the books have facts of the home.
+	// Filed says that the groups have facts of the home.
 	Filed bool `json:",omitzero"`
 	// LoggedSince is the sequence from which some are from a log, not a stream, or 0.
 	LoggedSince int64            `json:",omitzero"`
@@ -107,10 +108,10 @@ func openState(row []byte) (s state, err error) {
 
 func (l *Ledger) putState() { l.store.Put(store.Notes, store.Row{ID: stateID, Data: l.state.seal()}) }
 
-// advance starts a change to the books.
+// advance starts a change to the groups.
 func (l *Ledger) advance() { l.state.Sequence = max(l.state.Sequence+1, l.view.Now().UnixMilli()) }
 
-// note is one thing that no log could tell again. The witness has a copy of each. This is a stored format.
+// note is one thing that no log could tell again. The marker has a copy of each. This is a stored format.
 type note struct {
 	ID int64
 	// Sequence tells the newer of two notes with one ID.
@@ -219,8 +220,8 @@ func (l *Ledger) commit() error {
 	if err := l.store.Commit(); err != nil || l.file == nil {
 		return err
 	}
-	if err := l.updateWitness(); err != nil {
-		l.logger.Debug("Cannot update the witness; a loss of the last commits would not show", "err", err)
+	if err := l.updateMarker(); err != nil {
+		l.logger.Debug("Cannot update the marker; a loss of the last commits would not show", "err", err)
 	}
 	return nil
 }

@@ -83,7 +83,7 @@ func (l *Ledger) Unmerge(name string) (MergedLedger, error) {
 		return merged, err
 	}
 	l.setUnmerged(merged.id, true)
-	err = l.booksFrom(time.Time{}, func(b *storedBook) error {
+	err = l.groupsFrom(time.Time{}, func(b *storedGroup) error {
 		if slices.ContainsFunc(b.Homes, func(id int64) bool { return l.homes.resolve(id).Unmerged }) {
 			return l.touch(b.Key)
 		}
@@ -92,7 +92,7 @@ func (l *Ledger) Unmerge(name string) (MergedLedger, error) {
 	if err != nil {
 		return merged, l.describe(err)
 	}
-	return merged, l.Settle()
+	return merged, l.Index()
 }
 
 func (l *Ledger) findMerged(name string) (MergedLedger, error) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 )
 
@@ -14,16 +14,17 @@ type Cursor struct {
 	Generation int64
 	// Through is the sequence up to which every change has been sent.
 	Through int64
-	// A pass over the later ones has got to a record in a book. Books come by their last change, and then by
+	// A pass over the later ones has got to a record in a group. Groups come by their last change, and then by
 	// their key, so one that changes meanwhile comes again. Changed is 0 if no pass is under way.
-	Changed, Book, Records int64 `json:",omitzero"`
+	Changed, Records int64 `json:",omitzero"`
+	Group            int64 `json:"Book,omitzero"`
 	// Away are the homes that were out of view, and so were passed over. When one is back, all is sent again.
 	Away []int64 `json:",omitzero"`
 }
 
 // Unsent visits the records that serve has published or changed since the stored cursor, each with
 // the cursor that follows it. It returns the cursor that follows all, or nil if nothing has changed.
-func (l *Ledger) Unsent(visit func(*book.Record, Cursor) error) (*Cursor, error) {
+func (l *Ledger) Unsent(visit func(*group.Record, Cursor) error) (*Cursor, error) {
 	from := l.sent()
 	// While serve is taking up new facts or settings, the stored versions are not those of this reader's records.
 	if from.Through == l.state.Sequence || !l.versionsAreCurrent() {
@@ -31,13 +32,13 @@ func (l *Ledger) Unsent(visit func(*book.Record, Cursor) error) (*Cursor, error)
 	}
 	r := l.newRecords()
 	var failure error
-	err := l.scanBooks(store.ChangedAfter(max(from.Through, from.Changed-1)), func(b *storedBook) error {
-		place := cmp.Or(cmp.Compare(b.Changed, from.Changed), cmp.Compare(b.Key, from.Book))
+	err := l.scanGroups(store.ChangedAfter(max(from.Through, from.Changed-1)), func(b *storedGroup) error {
+		place := cmp.Or(cmp.Compare(b.Changed, from.Changed), cmp.Compare(b.Key, from.Group))
 		if place < 0 || len(b.Published) == 0 {
 			return nil
 		}
-		at := Cursor{Generation: from.Generation, Through: from.Through, Changed: b.Changed, Book: b.Key, Away: from.Away}
-		return r.ofBook(b, func(record *book.Record) error {
+		at := Cursor{Generation: from.Generation, Through: from.Through, Changed: b.Changed, Group: b.Key, Away: from.Away}
+		return r.ofGroup(b, func(record *group.Record) error {
 			at.Records++
 			if record.Changed > from.Through && (place > 0 || at.Records > from.Records) {
 				failure = visit(record, at)

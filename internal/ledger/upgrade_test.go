@@ -58,7 +58,7 @@ func TestAnUpgradeCorrectsWhatTheFirstReleaseMiscounted(t *testing.T) {
 		same(t, "tokens by model", want, s.byModel())
 		same(t, "tokens of chats", 4000, chats)
 	}
-	if mirror := string(m.mirror()); strings.Contains(mirror, "plan-a-party") || strings.Contains(mirror, "book-a-table") {
+	if mirror := string(m.mirror()); strings.Contains(mirror, "plan-a-party") || strings.Contains(mirror, "group-a-table") {
 		t.Error("the mirror has the words of a prompt")
 	}
 }

@@ -6,34 +6,34 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // Digest stands for all fields of a record but its version.
-type Digest func(*book.Record) int64
+type Digest func(*group.Record) int64
 
 // UpdateVersions gives a higher version to each record of a span that has changed since it was last given out.
 // It must come before Records. A zero start or end is no limit.
 func (l *Ledger) UpdateVersions(start, end time.Time, digest Digest) error {
-	if err := l.Settle(); err != nil {
+	if err := l.Index(); err != nil {
 		return err
 	}
-	return l.updateVersions(digest, func(visit func(*storedBook) error) error { return l.booksBetween(start, end, visit) })
+	return l.updateVersions(digest, func(visit func(*storedGroup) error) error { return l.groupsBetween(start, end, visit) })
 }
 
 // UpdateChangedVersions is UpdateVersions for all that has changed since its last call. It must come before Unsent.
 func (l *Ledger) UpdateChangedVersions(digest Digest) error {
-	if err := l.Settle(); err != nil || l.versionsAreCurrent() {
+	if err := l.Index(); err != nil || l.versionsAreCurrent() {
 		return err
 	}
 	changed := store.ChangedAfter(l.state.Versioned)
 	if l.state.VersionsFor != l.recordSettings() {
 		changed = store.All()
 	}
-	if err := l.updateVersions(digest, func(visit func(*storedBook) error) error { return l.scanBooks(changed, visit) }); err != nil {
+	if err := l.updateVersions(digest, func(visit func(*storedGroup) error) error { return l.scanGroups(changed, visit) }); err != nil {
 		return err
 	}
 	l.state.Versioned = l.state.Sequence
@@ -49,7 +49,7 @@ func (l *Ledger) versionsAreCurrent() bool {
 // recordSettings stands for all settings that show in a record.
 func (l *Ledger) recordSettings() uint64 {
 	v := &l.view
-	var homes []book.Home
+	var homes []group.Home
 	for _, h := range l.homes.inView {
 		homes = append(homes, h.counting)
 	}
@@ -57,16 +57,16 @@ func (l *Ledger) recordSettings() uint64 {
 		Machine    string
 		Hash, Hide bool
 		Labels     map[string]string
-		Homes      []book.Home
+		Homes      []group.Home
 	}{v.Machine, v.HashProjects, v.HideProjects, v.Labels, homes})
 	return usage.NewKey("records", text, int64(l.settings))
 }
 
-func (l *Ledger) updateVersions(digest Digest, eachBook func(func(*storedBook) error) error) error {
+func (l *Ledger) updateVersions(digest Digest, eachGroup func(func(*storedGroup) error) error) error {
 	// The store cannot write during a scan, and the changes of a long history would not fit in memory.
 	var keys []int64
-	err := eachBook(func(b *storedBook) error {
-		if l.hasOwnHome(b.Book) {
+	err := eachGroup(func(b *storedGroup) error {
+		if l.hasOwnHome(b.Group) {
 			keys = append(keys, b.Key)
 		}
 		return nil
@@ -76,14 +76,14 @@ func (l *Ledger) updateVersions(digest Digest, eachBook func(func(*storedBook) e
 	}
 	u := versionUpdate{records: l.newRecords(), digest: digest}
 	for _, key := range keys {
-		if err := u.ofBook(key); err != nil {
+		if err := u.ofGroup(key); err != nil {
 			return l.describe(err)
 		}
 	}
 	return l.describe(l.commit())
 }
 
-// versionUpdate brings the stored versions of one book after another up to date.
+// versionUpdate brings the stored versions of one group after another up to date.
 type versionUpdate struct {
 	*records
 	digest Digest
@@ -91,9 +91,9 @@ type versionUpdate struct {
 	begun bool
 }
 
-func (u *versionUpdate) ofBook(key int64) error {
+func (u *versionUpdate) ofGroup(key int64) error {
 	l := u.ledger
-	b, err := l.book(key)
+	b, err := l.group(key)
 	if err != nil {
 		return err
 	}
@@ -101,12 +101,12 @@ func (u *versionUpdate) ofBook(key int64) error {
 	if err != nil {
 		return err
 	}
-	versions, err := book.VersionsIn(stored)
+	versions, err := group.VersionsIn(stored)
 	if err != nil {
 		return err
 	}
 	changed := false
-	err = u.each(stored, func(r *book.Record) {
+	err = u.each(stored, func(r *group.Record) {
 		next := piece.Version{Record: r.Hash(), Digest: u.digest(r), Number: r.Version}
 		last := versions.Of(next.Record)
 		if last.Number != 0 && last.Digest == next.Digest {
@@ -125,10 +125,10 @@ func (u *versionUpdate) ofBook(key int64) error {
 		return err
 	}
 	b.Published = nil
-	l.replacePieces(b.Book, stored, withVersions(stored, piece.NewVersions(b.Key, versions.List)))
-	l.state.Settled = l.state.LastPiece
+	l.replacePieces(b.Group, stored, withVersions(stored, piece.NewVersions(b.Key, versions.List)))
+	l.state.Indexed = l.state.LastPiece
 	b.Changed = l.state.Sequence
-	l.putBook(b)
+	l.putGroup(b)
 	return l.store.SpillIfFull()
 }
 
@@ -160,7 +160,7 @@ type pricesNote struct {
 }
 
 // raise keeps a record's first version from being lower than the one that a change of prices gave it.
-func (n *pricesNote) raise(r *book.Record) {
+func (n *pricesNote) raise(r *group.Record) {
 	if len(n.Groups) == 0 || r.Published == 0 {
 		return
 	}

@@ -11,57 +11,57 @@ import (
 )
 
 const (
-	witnessName = "ledger.seen"
-	// witnessHead is the room for the witness's numbers. Copies of the notes follow.
-	witnessHead = 128
+	markerName = "ledger.seen"
+	// markerHead is the room for the marker's numbers. Copies of the notes follow.
+	markerHead = 128
 )
 
-// witness is a small file beside the ledger, written after each commit. It shows
+// marker is a small file beside the ledger, written after each commit. It shows
 // that a ledger is gone, emptied or older than it was. This is a stored format.
-type witness struct {
+type marker struct {
 	ID, Commits, Facts int64
 	Mirror             mirror.Sizes
 }
 
-// readWitness returns nil if there is no sound one.
-func (l *Ledger) readWitness() (seen *witness) {
-	file, err := os.Open(filepath.Join(l.dir, witnessName))
+// readMarker returns nil if there is no sound one.
+func (l *Ledger) readMarker() (seen *marker) {
+	file, err := os.Open(filepath.Join(l.dir, markerName))
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	var head [witnessHead]byte
+	var head [markerHead]byte
 	n, _ := file.ReadAt(head[:], 0) // The checksum tells whether that is enough.
-	data, err := piece.Unseal(piece.Witness, piece.First(head[:n]))
+	data, err := piece.Unseal(piece.Marker, piece.First(head[:n]))
 	if err != nil {
 		return nil
 	}
 	var r piece.Reader
 	r.Reset(data)
-	seen = &witness{Mirror: mirror.Unknown}
+	seen = &marker{Mirror: mirror.Unknown}
 	r.IntsInto(&seen.ID, &seen.Commits, &seen.Facts, &seen.Mirror.Whole, &seen.Mirror.Packed)
 	return seen
 }
 
-func (l *Ledger) updateWitness() error {
+func (l *Ledger) updateMarker() error {
 	var notes [][]byte
 	if l.notesChanged {
 		for _, n := range l.sortedNotes() {
 			notes = append(notes, n.row)
 		}
 	}
-	err := l.writeWitness(&witness{ID: l.state.ID, Commits: l.state.Commits, Facts: l.state.Facts, Mirror: l.mirror.Sizes}, notes...)
+	err := l.writeMarker(&marker{ID: l.state.ID, Commits: l.state.Commits, Facts: l.state.Facts, Mirror: l.mirror.Sizes}, notes...)
 	l.notesChanged = l.notesChanged && err != nil
 	return err
 }
 
-// writeWitness writes in place, which a full disk allows. What stays of older notes does no harm.
-func (l *Ledger) writeWitness(seen *witness, notes ...[]byte) error {
+// writeMarker writes in place, which a full disk allows. What stays of older notes does no harm.
+func (l *Ledger) writeMarker(seen *marker, notes ...[]byte) error {
 	var w piece.Writer
 	w.Ints([]int64{seen.ID, seen.Commits, seen.Facts, seen.Mirror.Whole, seen.Mirror.Packed})
-	head := make([]byte, witnessHead)
-	copy(head, piece.Seal(piece.Witness, w.Data))
-	file, err := os.OpenFile(filepath.Join(l.dir, witnessName), os.O_WRONLY|os.O_CREATE, 0o600)
+	head := make([]byte, markerHead)
+	copy(head, piece.Seal(piece.Marker, w.Data))
+	file, err := os.OpenFile(filepath.Join(l.dir, markerName), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}

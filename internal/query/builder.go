@@ -11,9 +11,9 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// group is the finest grain that a report shows: one model in one row, and in
+// rowGroup is the finest grain that a report shows: one model in one row, and in
 // the session view one session. Memory grows with the groups, not the requests.
-type group struct {
+type rowGroup struct {
 	Sum
 	key, model string
 	by         []string
@@ -33,10 +33,10 @@ type Builder struct {
 	report Report
 	filter Filter
 
-	groups map[string]*group
+	groups map[string]*rowGroup
 	place  place
 	// current is the group of place, or nil if that is filtered out.
-	current *group
+	current *rowGroup
 	id      []byte
 }
 
@@ -101,7 +101,7 @@ func newestFact(l *ledger.Ledger) (newest time.Time) {
 
 // Reset forgets the entries so far.
 func (b *Builder) Reset() {
-	b.groups = map[string]*group{}
+	b.groups = map[string]*rowGroup{}
 	b.place = place{}
 	b.report.Newest = 0
 }
@@ -143,7 +143,7 @@ func (b *Builder) periodOf(t time.Time) int64 {
 	return int64(b.report.Query.DayOf(t))
 }
 
-func (b *Builder) groupOf(e *count.Entry) *group {
+func (b *Builder) groupOf(e *count.Entry) *rowGroup {
 	if !b.filter.Passes(e) {
 		return nil
 	}
@@ -158,7 +158,7 @@ func (b *Builder) groupOf(e *count.Entry) *group {
 	}
 	g := b.groups[string(b.id)]
 	if g == nil {
-		g = &group{key: key, model: e.Request.Model, session: e.Session}
+		g = &rowGroup{key: key, model: e.Request.Model, session: e.Session}
 		for _, label := range r.By {
 			g.by = append(g.by, label.Of(e))
 		}

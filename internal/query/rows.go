@@ -57,13 +57,13 @@ func (b *Builder) Report() *Report {
 	return &r
 }
 
-func byKey(a, b *group) int { return cmp.Or(strings.Compare(a.key, b.key), slices.Compare(a.by, b.by)) }
+func byKey(a, b *rowGroup) int { return cmp.Or(strings.Compare(a.key, b.key), slices.Compare(a.by, b.by)) }
 
-func bySession(a, b *group) int { return strings.Compare(a.session.ID, b.session.ID) }
+func bySession(a, b *rowGroup) int { return strings.Compare(a.session.ID, b.session.ID) }
 
 // divide makes a row of each run of groups that compare equal.
-func divide(groups []*group, compare func(a, b *group) int, row func([]*group) *Row) (rows []*Row) {
-	slices.SortFunc(groups, func(a, b *group) int { return cmp.Or(compare(a, b), cmp.Compare(a.First, b.First)) })
+func divide(groups []*rowGroup, compare func(a, b *rowGroup) int, row func([]*rowGroup) *Row) (rows []*Row) {
+	slices.SortFunc(groups, func(a, b *rowGroup) int { return cmp.Or(compare(a, b), cmp.Compare(a.First, b.First)) })
 	for len(groups) > 0 {
 		n := 1
 		for n < len(groups) && compare(groups[0], groups[n]) == 0 {
@@ -75,7 +75,7 @@ func divide(groups []*group, compare func(a, b *group) int, row func([]*group) *
 	return rows
 }
 
-func sumByModel(groups []*group) *Row {
+func sumByModel(groups []*rowGroup) *Row {
 	row := &Row{}
 	models := Sums[string]{}
 	for _, g := range groups {
@@ -86,7 +86,7 @@ func sumByModel(groups []*group) *Row {
 	return row
 }
 
-func (r *Report) row(groups []*group) *Row {
+func (r *Report) row(groups []*rowGroup) *Row {
 	row := sumByModel(groups)
 	row.Key = groups[0].key
 	row.By = groups[0].by
@@ -105,7 +105,7 @@ func (r *Report) row(groups []*group) *Row {
 	return row
 }
 
-func member(groups []*group) *Row {
+func member(groups []*rowGroup) *Row {
 	row := sumByModel(groups)
 	row.Session = groups[0].session
 	row.Key = row.Session.ID
@@ -116,10 +116,10 @@ func member(groups []*group) *Row {
 func byLastSecond(a, b *Sum) int { return cmp.Compare(a.Last/1000, b.Last/1000) }
 
 // keepRecent returns the groups of the n keys that were last active.
-func keepRecent(groups []*group, n int) []*group {
-	slices.SortFunc(groups, func(a, b *group) int { return cmp.Or(byLastSecond(&b.Sum, &a.Sum), strings.Compare(b.key, a.key)) })
+func keepRecent(groups []*rowGroup, n int) []*rowGroup {
+	slices.SortFunc(groups, func(a, b *rowGroup) int { return cmp.Or(byLastSecond(&b.Sum, &a.Sum), strings.Compare(b.key, a.key)) })
 	kept := map[string]bool{}
-	return slices.DeleteFunc(groups, func(g *group) bool {
+	return slices.DeleteFunc(groups, func(g *rowGroup) bool {
 		if len(kept) < n {
 			kept[g.key] = true
 		}

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -106,7 +106,7 @@ func simulate(seed uint64) (accounts [2]simAccount, log *QuotaLog) {
 	earlyReset := simStart.Add(within(r, 10*time.Hour, 16*time.Hour))
 	takeover := simStart.AddDate(0, 0, 1).Add(within(r, 10*time.Hour, 14*time.Hour))
 	log = &QuotaLog{}
-	thinned := map[*usage.Session]*book.Limits{}
+	thinned := map[*usage.Session]*group.Limits{}
 	for _, request := range simRequests(r) {
 		account := &accounts[0]
 		if since := request.at.Sub(takeover); request.session != nil && since > 0 && since < 3*time.Hour {
@@ -130,7 +130,7 @@ func simulate(seed uint64) (accounts [2]simAccount, log *QuotaLog) {
 		}
 		log.Add(spent(request.session, request.at, request.cost))
 		if thinned[request.session] == nil {
-			thinned[request.session] = &book.Limits{Keep: func(e *usage.Event) { log.Add(&count.Entry{Event: *e, Home: "codex"}) }}
+			thinned[request.session] = &group.Limits{Keep: func(e *usage.Event) { log.Add(&count.Entry{Event: *e, Home: "codex"}) }}
 		}
 		thinned[request.session].Add(&read(request.session, request.at, w.reading(r, request.at)).Event)
 	}

@@ -27,7 +27,7 @@ func (c *Copier) Begin(p *piece.Piece) {
 		c.rows = append(c.rows, p.Row...)
 		return
 	}
-	h := piece.Header{Book: p.Book, Home: p.Home, Log: p.Log, Revision: p.Revision, Since: p.Since, Streamed: p.Streamed, Mirrored: true}
+	h := piece.Header{Group: p.Group, Home: p.Home, Log: p.Log, Revision: p.Revision, Since: p.Since, Streamed: p.Streamed, Mirrored: true}
 	if h != c.source {
 		c.source = h
 		h.Index = p.Index

@@ -13,8 +13,8 @@ const FullAt = 3800
 
 // Header says whose records a piece holds. With it, a piece stands alone.
 type Header struct {
-	// Book is the key of the session's book. Home and Log are 0 in a piece of type Published.
-	Book, Home, Log int64
+	// Group is the key of the session's group. Home and Log are 0 in a piece of type Published.
+	Group, Home, Log int64
 	// Revision is that of the parser that read the facts.
 	Revision int64
 	// Since is the ledger's sequence when a stream gave these facts, or when a log gave its first.
@@ -35,7 +35,7 @@ type Header struct {
 
 func (h *Header) fields() *fields {
 	return &fields{
-		numbers: []*int64{&h.Book, &h.Home, &h.Log, &h.Revision, &h.Since, &h.Index, &h.First, &h.Last, &h.Keyed},
+		numbers: []*int64{&h.Group, &h.Home, &h.Log, &h.Revision, &h.Since, &h.Index, &h.First, &h.Last, &h.Keyed},
 		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored, &h.hasVersions},
 	}
 }
@@ -86,11 +86,11 @@ func Open(id int64, row []byte) (*Piece, error) {
 	return p, r.Err()
 }
 
-// BookOf returns the key of the book in which a session's facts are kept.
-func BookOf(s *usage.Session) int64 { return BookKey(s.Agent, cmp.Or(s.StreamedAs, s.ID)) }
+// GroupOf returns the key of the group in which a session's facts are kept.
+func GroupOf(s *usage.Session) int64 { return GroupKey(s.Agent, cmp.Or(s.StreamedAs, s.ID)) }
 
-// BookKey returns the key of a session's own book.
-func BookKey(agent, session string) int64 { return int64(usage.NewKey(agent, session)) }
+// GroupKey returns the key of a session's own group.
+func GroupKey(agent, session string) int64 { return int64(usage.NewKey(agent, session)) }
 
 // Builder cuts records into pieces.
 type Builder struct {

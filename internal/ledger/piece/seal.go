@@ -17,7 +17,7 @@ import (
 type Type byte
 
 const (
-	// Facts are from one stretch of one log, and of one book.
+	// Facts are from one stretch of one log, and of one group.
 	Facts Type = iota + 1
 	// Withdrawn lists the keys of facts that a newer parser no longer finds.
 	Withdrawn
@@ -25,10 +25,10 @@ const (
 	Published
 	Note
 	Log
-	Book
+	Group
 	_ // Ledgers store these numbers.
 	State
-	Witness
+	Marker
 	// Versions lists the versions of records. Such a piece is sealed as Published, with a flag in its header.
 	Versions
 )

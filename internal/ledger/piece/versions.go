@@ -20,8 +20,8 @@ type Version struct {
 
 func (v *Version) fields() *fields { return &fields{numbers: []*int64{&v.Digest, &v.Number}} }
 
-// NewVersions returns the pieces that list some versions of one book.
-func NewVersions(book int64, versions []Version) (pieces []*Piece) {
+// NewVersions returns the pieces that list some versions of one group.
+func NewVersions(group int64, versions []Version) (pieces []*Piece) {
 	for some := range slices.Chunk(versions, versionsPerPiece) {
 		var (
 			w          Writer
@@ -37,7 +37,7 @@ func NewVersions(book int64, versions []Version) (pieces []*Piece) {
 			c.write(&w, lastFields)
 			w.Uint(0) // An entry's own fields, of which a version has none.
 		}
-		pieces = append(pieces, New(Versions, Header{Book: book, Index: int64(len(pieces))}, w.Data))
+		pieces = append(pieces, New(Versions, Header{Group: group, Index: int64(len(pieces))}, w.Data))
 	}
 	return pieces
 }

@@ -30,7 +30,7 @@ var ErrNewer = errors.New("the ledger was written by a newer codex-exporter")
 var ErrFull = errors.New("the disk is full or failing")
 
 // All tables are alike. What a row says is in its sealed data; the other columns only help to find it.
-// Books lie in the order of their hashes, so the index by day has their data too: a question then reads a few pages in a row.
+// Groups lie in the order of their hashes, so the index by day has their data too: a question then reads a few pages in a row.
 const schema = `
 CREATE TABLE notes  (id INTEGER PRIMARY KEY, key INTEGER, changed INTEGER, names TEXT, data BLOB);
 CREATE TABLE logs   (id INTEGER PRIMARY KEY, key INTEGER, changed INTEGER, names TEXT, data BLOB);

@@ -23,7 +23,7 @@ type Table int
 const (
 	Notes Table = iota
 	Logs
-	Books
+	Groups
 	Pieces
 	tables
 )
@@ -260,7 +260,7 @@ func (s *Store) Spill() error {
 		s.begun = true
 	}
 	// Pieces go first, and so lie nearer the start of the file, where a truncation is less likely to take them.
-	for _, t := range [...]Table{Pieces, Notes, Books, Logs} {
+	for _, t := range [...]Table{Pieces, Notes, Groups, Logs} {
 		for _, id := range slices.Sorted(maps.Keys(s.waiting[t])) {
 			if err := s.write(t, s.waiting[t][id]); err != nil {
 				return err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
@@ -89,7 +89,7 @@ func (r *Records) Send(ctx context.Context, box Outbox) error {
 	}
 	defer l.Close()
 	d := &delivery{Records: r, box: box}
-	end, err := l.Unsent(func(one *book.Record, after ledger.Cursor) error {
+	end, err := l.Unsent(func(one *group.Record, after ledger.Cursor) error {
 		d.batch = append(d.batch, logRecord(record.New(one)))
 		if len(d.batch) < maxRecords {
 			return nil

@@ -9,7 +9,7 @@ import (
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
 )
 
@@ -58,7 +58,7 @@ func (d *delivery) newestUnsent() (newest *logs.LogRecord) {
 		return nil
 	}
 	defer l.Close()
-	_, err = l.Unsent(func(one *book.Record, _ ledger.Cursor) error {
+	_, err = l.Unsent(func(one *group.Record, _ ledger.Cursor) error {
 		if r := record.New(one); uint64(r.Time.UnixNano()) > newest.GetTimeUnixNano() {
 			newest = logRecord(r)
 		}

@@ -3,12 +3,12 @@ package record
 import (
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 )
 
 // Digest stands for every field of a record but its version. Fields with no value are left out,
 // so that a release which adds one changes only the records that have it.
-func Digest(from *book.Record) int64 {
+func Digest(from *group.Record) int64 {
 	hash := xxhash.New()
 	for field := range New(from).Fields() {
 		if field.Name != "version" && field != (Field{Name: field.Name, Kind: field.Kind}) {

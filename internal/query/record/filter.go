@@ -1,8 +1,8 @@
 package record
 
 import (
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
@@ -25,7 +25,7 @@ func ParseFilter(where []string, constant map[string]string) (f *Filter, err err
 }
 
 // Passes reports whether a record meets every condition.
-func (f *Filter) Passes(r *book.Record) bool {
+func (f *Filter) Passes(r *group.Record) bool {
 	f.labels = r.Labels
 	return f.Filter.Passes(&r.Entry)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
@@ -32,7 +32,7 @@ type Record struct {
 }
 
 // New describes a record of the ledger.
-func New(from *book.Record) *Record {
+func New(from *group.Record) *Record {
 	r := &Record{
 		ID: from.ID(), Version: from.Version, RequestEvent: query.NewRequestEvent(&from.Entry),
 		Estimated: from.Price.Estimate, Retracted: from.Retracted,
@@ -48,7 +48,7 @@ func New(from *book.Record) *Record {
 }
 
 // LabelsOf returns what a Record has as its Labels.
-func LabelsOf(from *book.Record) map[string]string {
+func LabelsOf(from *group.Record) map[string]string {
 	labels := query.TagFields(from.Request.Tags)
 	for name, value := range from.Labels {
 		labels[LabelName(name, Names())] = value

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -29,7 +29,7 @@ func (h *Home) InView() bool { return h.Rank > 0 || h.Merged }
 // published for a home stays with it while it is out of view.
 func (h *Home) Publishes() bool { return !h.Merged && (h.Rank > 0 || h.Served) }
 
-// View is all that bears on counting a book, beside its pieces.
+// View is all that bears on counting a group, beside its pieces.
 type View struct {
 	count.Settings
 	// Zone is that of the days by which sums are kept.
@@ -40,7 +40,7 @@ type View struct {
 	Forgetting func(Member) Forgetting
 	// Family is the id that the ledger had before any clone of it took a new one.
 	Family int64
-	// LoggedSince has, by the key of an agent's book of streams that name no session, the sequence
+	// LoggedSince has, by the key of an agent's group of streams that name no session, the sequence
 	// from which the agent has had logs in view. They stand for such streams from then on.
 	LoggedSince map[int64]int64
 }
@@ -54,7 +54,7 @@ type Forgetting struct {
 // IsForgotten reports whether the user has retracted a session, or one above it.
 func (v *View) IsForgotten(m Member) bool { return v.Forgetting != nil && v.Forgetting(m).Forgotten }
 
-// Reader counts one book after another.
+// Reader counts one group after another.
 type Reader struct {
 	view    *View
 	decoder *piece.Decoder
@@ -72,24 +72,11 @@ func NewReader(v *View) *Reader {
 	}
 }
 
-// Watcher is shown the facts of the pieces that are counted, which saves it decoding them again.
-type Watcher interface {
-	// Begin comes before the facts of a piece.
-	Begin(*piece.Piece)
-	// See is given each fact as it is stored.
-	See(*usage.Event)
-}
-
-// Count emits the entries of a book's facts from the homes that include accepts.
+// Count emits the entries of a group's facts from the homes that include accepts.
 // Each request comes once, at its full size, whatever the order in which its logs were read.
 func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
-	return r.CountWatched(all, include, emit, nil)
-}
-
-// CountWatched is Count. With a Watcher, the rate limits go to that and are not emitted.
-func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry), w Watcher) error {
 	pieces := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool {
-		logged, hasLogs := r.view.LoggedSince[p.Book]
+		logged, hasLogs := r.view.LoggedSince[p.Group]
 		return p.Type != piece.Facts || !include(r.view.Home(p.Home)) || p.Streamed && hasLogs && p.Since >= logged
 	})
 	if len(pieces) == 0 {
@@ -121,14 +108,8 @@ func (r *Reader) CountWatched(all []*piece.Piece, include func(*Home) bool, emit
 			Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
 			MayBeCopy: several, Apart: h.Rank == 0, Origin: r.originOf(p),
 		})
-		if w != nil {
-			w.Begin(p)
-		}
 		err := r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if w != nil {
-				w.See(fact)
-			}
-			if w != nil && fact.Kind == usage.KindRateLimit || corrected.drops(p, fact) {
+			if corrected.drops(p, fact) {
 				return
 			}
 			if count.Grows(fact) {

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"cmp"
@@ -30,7 +30,7 @@ func (r *Reader) sort(pieces []*piece.Piece) error {
 		return cmp.Or(
 			cmp.Compare(stageOf(a, logged), stageOf(b, logged)),
 			falseFirst(!homeA.InView(), !homeB.InView()),
-			origins[a.Book].compare(origins[b.Book]),
+			origins[a.Group].compare(origins[b.Group]),
 			falseFirst(subagents[a.Log].hasParent, subagents[b.Log].hasParent),
 			subagents[a.Log].compare(subagents[b.Log]),
 			cmp.Compare(b.Revision, a.Revision),
@@ -54,7 +54,7 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// loggedSince returns the sequence at which a book first had facts from a log.
+// loggedSince returns the sequence at which a group first had facts from a log.
 func loggedSince(pieces []*piece.Piece) int64 {
 	since := int64(math.MaxInt64)
 	for _, p := range pieces {
@@ -89,29 +89,29 @@ func (a origin) compare(b origin) int {
 		falseFirst(a.hasParent, b.hasParent), cmp.Compare(a.id, b.id))
 }
 
-// findOrigins describes the sessions of a shared book, by the keys of their own books.
+// findOrigins describes the sessions of a shared group, by the keys of their own groups.
 func (r *Reader) findOrigins(pieces []*piece.Piece) (origins map[int64]origin, err error) {
-	if !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Book != pieces[0].Book }) {
+	if !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Group != pieces[0].Group }) {
 		return nil, nil
 	}
 	origins = map[int64]origin{}
 	for _, p := range pieces {
 		err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
 			if s := fact.Session; fact.Kind == usage.KindSession {
-				o := origins[p.Book]
+				o := origins[p.Group]
 				o.id = s.ID
 				if cmp.Or(s.Role, usage.RoleMain) == usage.RoleMain {
 					o.started = max(o.started, s.Started)
 					o.hasParent = o.hasParent || s.Parent != ""
 				}
-				origins[p.Book] = o
+				origins[p.Group] = o
 			}
 		}))
 	}
 	return origins, err
 }
 
-// findSubagents describes the logs of the subagents that are kept in their root's book. One can replay its parent's requests.
+// findSubagents describes the logs of the subagents that are kept in their root's group. One can replay its parent's requests.
 func (r *Reader) findSubagents(pieces []*piece.Piece) (subagents map[int64]origin, err error) {
 	if !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Global }) {
 		return nil, nil

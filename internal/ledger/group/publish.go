@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Standing is what the counters hold of one book: its publications, less their retractions.
+// Standing is what the counters hold of one group: its publications, less their retractions.
 type Standing struct {
 	requests map[uint64]*published
 	order    []*published
@@ -37,7 +37,7 @@ type published struct {
 	matched         bool
 }
 
-// Standing reads a book's publications.
+// Standing reads a group's publications.
 func (r *Reader) Standing(pieces []*piece.Piece) (s *Standing, err error) {
 	s = &Standing{}
 	var labels *count.Entry
@@ -116,7 +116,7 @@ func (p *published) isEmpty() bool {
 // Add, and then call Finish. emit receives what must be published for the two to agree.
 func (s *Standing) Compare(emit func(*count.Entry)) { s.emit = emit }
 
-// Add takes an entry of the book's facts. inView says whether its home is.
+// Add takes an entry of the group's facts. inView says whether its home is.
 func (s *Standing) Add(e *count.Entry, inView bool) {
 	switch {
 	case e.Kind == usage.KindRateLimit:

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -17,7 +17,7 @@ type item struct {
 	retracted bool
 }
 
-// Lacks reports whether another copy of a book has a fact, a publication or a version that ours does not.
+// Lacks reports whether another copy of a group has a fact, a publication or a version that ours does not.
 func (r *Reader) Lacks(ours, theirs []*piece.Piece) (lacks bool, err error) {
 	held := map[item]bool{}
 	err = r.eachItem(ours, func(i item) { held[i] = true })
@@ -56,8 +56,8 @@ func (r *Reader) eachItem(pieces []*piece.Piece, visit func(item)) (err error) {
 	return err
 }
 
-// Describe sets a book's times, sessions and homes anew, after some of its facts were taken out.
-func (r *Reader) Describe(b *Book, pieces []*piece.Piece) (err error) {
+// Describe sets a group's times, sessions and homes anew, after some of its facts were taken out.
+func (r *Reader) Describe(b *Group, pieces []*piece.Piece) (err error) {
 	b.First, b.Last = 0, 0
 	b.Global = false
 	b.Members, b.Homes = nil, nil

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
@@ -20,7 +20,7 @@ type Record struct {
 	Labels map[string]string
 }
 
-// Recorder gives the records of one book after another.
+// Recorder gives the records of one group after another.
 type Recorder struct {
 	reader     *Reader
 	forgetting func(Member) Forgetting
@@ -35,8 +35,8 @@ func NewRecorder(v View) *Recorder {
 	return rc
 }
 
-// Records emits a record for each request that this machine has in a book, or has published from it.
-// pieces are the book's facts and publications. A record is valid only during the call.
+// Records emits a record for each request that this machine has in a group, or has published from it.
+// pieces are the group's facts and publications. A record is valid only during the call.
 // Its version is the one to use if none is stored for it.
 func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 	r := rc.reader

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"cmp"
@@ -45,14 +45,14 @@ func groupsOf(pieces []*piece.Piece) (groups [][]*piece.Piece) {
 	type groupKey struct {
 		reading
 		kind     piece.Type
-		book     int64
+		group    int64
 		stage    int
 		mirrored bool
 	}
 	logged := loggedSince(pieces)
 	places := map[groupKey]int{}
 	for _, p := range pieces {
-		key := groupKey{readingOf(p), p.Type, p.Book, stageOf(p, logged), p.Mirrored}
+		key := groupKey{readingOf(p), p.Type, p.Group, stageOf(p, logged), p.Mirrored}
 		i, known := places[key]
 		if !known {
 			i = len(groups)

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -17,14 +17,14 @@ func (r *Reader) TrimMirrored(all []*piece.Piece) (trimmed []*piece.Piece, err e
 	}
 	type factID struct {
 		reading
-		book     int64
+		group    int64
 		key      uint64
 		kind     usage.Kind
 		streamed bool
 	}
 	seen := map[factID]bool{}
 	isNew := func(p *piece.Piece, fact *usage.Event) bool {
-		id := factID{readingOf(p), p.Book, count.KeyInLog(fact), fact.Kind, p.Streamed}
+		id := factID{readingOf(p), p.Group, count.KeyInLog(fact), fact.Kind, p.Streamed}
 		known := seen[id]
 		seen[id] = true
 		return !known

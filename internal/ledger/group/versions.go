@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -6,7 +6,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
-// Versions are the latest versions that this machine has given the records of one book.
+// Versions are the latest versions that this machine has given the records of one group.
 type Versions struct {
 	// List keeps its order, so that a new record changes only the last piece.
 	List    []piece.Version

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"github.com/codex-exporter/codex-exporter/usage"

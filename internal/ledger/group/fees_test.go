@@ -1,4 +1,4 @@
-package book_test
+package group_test
 
 import (
 	"math"
@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/book"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -40,8 +40,8 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		view := &book.View{Settings: count.Settings{Prices: prices}, Zone: time.UTC, Home: func(int64) *book.Home { return &book.Home{Rank: 1} }}
-		reader, builder, decoder := book.NewReader(view), piece.NewBuilder(), piece.NewDecoder()
+		view := &group.View{Settings: count.Settings{Prices: prices}, Zone: time.UTC, Home: func(int64) *group.Home { return &group.Home{Rank: 1} }}
+		reader, builder, decoder := group.NewReader(view), piece.NewBuilder(), piece.NewDecoder()
 		session := &usage.Session{Agent: "claude", ID: "s"}
 		var pieces []*piece.Piece
 		var live net
@@ -51,8 +51,8 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 				WebSearches: rapid.Int64Range(0, 3).Draw(t, "searches"), Region: rapid.SampledFrom([]string{"", "global", "us"}).Draw(t, "region"),
 			}
 			forgotten := rapid.Bool().Draw(t, "forgotten")
-			view.Forgetting = func(book.Member) book.Forgetting { return book.Forgetting{Forgotten: forgotten} }
-			builder.Begin(piece.Facts, piece.Header{Book: piece.BookOf(session), Log: 1, Revision: revision + 1})
+			view.Forgetting = func(group.Member) group.Forgetting { return group.Forgetting{Forgotten: forgotten} }
+			builder.Begin(piece.Facts, piece.Header{Group: piece.GroupOf(session), Log: 1, Revision: revision + 1})
 			builder.Fact(&usage.Event{Kind: usage.KindRequest, Scope: usage.Global, Time: time.Date(2026, 10, 5, 9, 0, 0, 0, time.UTC), Session: session, Request: r}, 7)
 			pieces = append(pieces, builder.Take()...)
 
@@ -64,7 +64,7 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 				builder.Entry(e)
 			})
 			sums := reader.NewSums()
-			check(reader.Count(pieces, (*book.Home).Publishes, func(e *count.Entry) {
+			check(reader.Count(pieces, (*group.Home).Publishes, func(e *count.Entry) {
 				sums.Add(e)
 				standing.Add(e, true)
 			}))

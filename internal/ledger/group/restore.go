@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -38,8 +38,8 @@ func (r *Reader) Restore(pieces []*piece.Piece) ([]*piece.Piece, error) {
 		if e.Request.Fallback {
 			e.Request.Model = ""
 		}
-		h := piece.Header{Book: piece.BookOf(e.Session), Home: e.HomeID, Streamed: e.Session.Streamed, Index: b.Index}
-		if len(b.Pieces) == 0 && b.Keyed == 0 || h.Book != b.Book || h.Home != b.Home || h.Streamed != b.Streamed {
+		h := piece.Header{Group: piece.GroupOf(e.Session), Home: e.HomeID, Streamed: e.Session.Streamed, Index: b.Index}
+		if len(b.Pieces) == 0 && b.Keyed == 0 || h.Group != b.Group || h.Home != b.Home || h.Streamed != b.Streamed {
 			b.Begin(piece.Facts, h)
 		}
 		b.Fact(&e.Event, e.Key)

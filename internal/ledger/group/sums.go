@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Sums adds up a book's requests by day and by all labels but the turn.
+// Sums adds up a group's requests by day and by all labels but the turn.
 type Sums struct {
 	zone     *time.Location
 	sums     []count.Entry
@@ -103,7 +103,7 @@ func (s *Sums) begin(key sumKey, e *count.Entry) (place int) {
 	return len(s.sums) - 1
 }
 
-// mostSums bounds the sums of one book. One that has more, as of a log with a million models, is counted each time.
+// mostSums bounds the sums of one group. One that has more, as of a log with a million models, is counted each time.
 const mostSums = 4096
 
 // Encode returns the sums as records.

@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 )
 
 // corrections says which facts a newer parser's reading has taken the place of.
-// It is nil for a book that one parser has read.
+// It is nil for a group that one parser has read.
 type corrections struct {
 	// newest is the highest revision among the logs and among the streams, with the times of its facts.
 	newest [2]struct{ revision, first, last int64 }
@@ -33,10 +33,10 @@ func identity(p *piece.Piece, fact *usage.Event) uint64 {
 	if count.Grows(fact) {
 		return fact.Key ^ uint64(classOf(p))
 	}
-	return count.KeyInLog(fact) ^ uint64(p.Book) ^ uint64(classOf(p))
+	return count.KeyInLog(fact) ^ uint64(p.Group) ^ uint64(classOf(p))
 }
 
-// findCorrections compares the revisions among some pieces of facts. all has the book's withdrawn keys.
+// findCorrections compares the revisions among some pieces of facts. all has the group's withdrawn keys.
 func findCorrections(d *piece.Decoder, pieces, all []*piece.Piece) (*corrections, error) {
 	isWithdrawn := func(p *piece.Piece) bool { return p.Type == piece.Withdrawn }
 	if !slices.ContainsFunc(all, isWithdrawn) && !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Revision != pieces[0].Revision }) {
@@ -48,7 +48,7 @@ func findCorrections(d *piece.Decoder, pieces, all []*piece.Piece) (*corrections
 			continue
 		}
 		for _, key := range p.WithdrawnKeys() {
-			key ^= uint64(p.Book)
+			key ^= uint64(p.Group)
 			c.withdrawn[key] = max(c.withdrawn[key], p.Revision)
 		}
 	}
@@ -68,9 +68,9 @@ func findCorrections(d *piece.Decoder, pieces, all []*piece.Piece) (*corrections
 
 // moment is what two readings of one fact share when their keys differ.
 type moment struct {
-	book, millis int64
-	kind         usage.Kind
-	streamed     bool
+	group, millis int64
+	kind          usage.Kind
+	streamed      bool
 }
 
 // match pairs each old fact whose key is gone with a new one of the same moment. Withdrawn keys
@@ -88,7 +88,7 @@ func (c *corrections) match(d *piece.Decoder, pieces []*piece.Piece) (err error)
 				return
 			}
 			id := identity(p, fact)
-			at := moment{p.Book, fact.Time.UnixMilli(), fact.Kind, p.Streamed}
+			at := moment{p.Group, fact.Time.UnixMilli(), fact.Kind, p.Streamed}
 			c.found[id] = max(c.found[id], p.Revision)
 			if p.Revision == c.newest[classOf(p)].revision {
 				newOnly[id] = at
@@ -133,5 +133,5 @@ func (c *corrections) drops(p *piece.Piece, fact *usage.Event) bool {
 		return p.Revision < n.revision && n.first <= at && at <= n.last
 	}
 	id := identity(p, fact)
-	return c.found[id] > p.Revision || c.rekeyed[id] || c.withdrawn[count.KeyInLog(fact)^uint64(p.Book)] > p.Revision
+	return c.found[id] > p.Revision || c.rekeyed[id] || c.withdrawn[count.KeyInLog(fact)^uint64(p.Group)] > p.Revision
 }

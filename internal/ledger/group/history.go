@@ -1,4 +1,4 @@
-package book
+package group
 
 import (
 	"errors"
@@ -83,7 +83,7 @@ func (h *history) agreesWith(e *count.Entry) bool {
 	return h.counts == countsOf(e) && h.labels == labelsOf(e) && h.cost == e.Price.Cost.Total() && h.priced == e.Price.Priced
 }
 
-// eachPublished visits the requests among a book's publications, oldest first.
+// eachPublished visits the requests among a group's publications, oldest first.
 func (r *Reader) eachPublished(pieces []*piece.Piece, visit func(*count.Entry)) (err error) {
 	for _, p := range pieces {
 		if p.Type != piece.Published {

@@ -1,8 +1,8 @@
-// Package book keeps one session's part of a ledger: its facts from all its
+// Package group keeps one session's part of a ledger: its facts from all its
 // logs, and what serve has published of them. Sessions that share requests, as
-// a fork may with its original, share a book. So a book can be counted by
-// itself, and a question reads only the books of its span of time.
-package book
+// a fork may with its original, share a group. So a group can be counted by
+// itself, and a question reads only the groups of its span of time.
+package group
 
 import (
 	"cmp"
@@ -13,10 +13,10 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Book lists a book's pieces, and holds what can be rebuilt from them.
-type Book struct {
+// Group lists a group's pieces, and holds what can be rebuilt from them.
+type Group struct {
 	Key int64
-	// MovedTo is the key of the book that has taken this one in. Then nothing else is set.
+	// MovedTo is the key of the group that has taken this one in. Then nothing else is set.
 	MovedTo int64
 	// First and Last are the times of the facts, in Unix milliseconds.
 	First, Last int64
@@ -34,7 +34,7 @@ type Book struct {
 	Sums    []byte
 }
 
-// Member is a session of a book.
+// Member is a session of a group.
 type Member struct {
 	count.SessionID
 	// Above is the session's root, or its parent if LacksRoot is set, or else empty.
@@ -51,11 +51,11 @@ func MemberOf(s *usage.Session) Member {
 	return m
 }
 
-// Join adds a session, unless the book has it.
-func (b *Book) Join(s *usage.Session) { b.Members = with(b.Members, MemberOf(s)) }
+// Join adds a session, unless the group has it.
+func (b *Group) Join(s *usage.Session) { b.Members = with(b.Members, MemberOf(s)) }
 
 // Note takes in the header of a new piece of facts.
-func (b *Book) Note(h *piece.Header) {
+func (b *Group) Note(h *piece.Header) {
 	if b.Last == 0 || h.Last != 0 && h.First < b.First {
 		b.First = h.First
 	}
@@ -64,8 +64,8 @@ func (b *Book) Note(h *piece.Header) {
 	b.Homes = with(b.Homes, h.Home)
 }
 
-// Absorb takes in another book.
-func (b *Book) Absorb(other *Book) {
+// Absorb takes in another group.
+func (b *Group) Absorb(other *Group) {
 	for _, home := range other.Homes {
 		b.Note(&piece.Header{First: other.First, Last: other.Last, Global: other.Global, Home: home})
 	}
@@ -83,8 +83,8 @@ func with[T comparable](list []T, more ...T) []T {
 	return list
 }
 
-// Seal returns the book as a row. This is a stored format.
-func (b *Book) Seal() []byte {
+// Seal returns the group as a row. This is a stored format.
+func (b *Group) Seal() []byte {
 	w := piece.Writer{Data: make([]byte, 0, 160)}
 	w.Ints([]int64{b.Key, b.MovedTo})
 	w.Ints([]int64{b.First, b.Last, b.Changed})
@@ -100,18 +100,18 @@ func (b *Book) Seal() []byte {
 		w.Ints(list)
 	}
 	w.Key(b.SumsFor)
-	return piece.Seal(piece.Book, w.Data, b.Sums)
+	return piece.Seal(piece.Group, w.Data, b.Sums)
 }
 
-// Open checks a row, of which the book keeps a part.
-func Open(row []byte) (*Book, error) {
-	data, err := piece.Unseal(piece.Book, row)
+// Open checks a row, of which the group keeps a part.
+func Open(row []byte) (*Group, error) {
+	data, err := piece.Unseal(piece.Group, row)
 	if err != nil {
 		return nil, err
 	}
 	var r piece.Reader
 	r.Reset(data)
-	b := &Book{}
+	b := &Group{}
 	r.IntsInto(&b.Key, &b.MovedTo)
 	r.IntsInto(&b.First, &b.Last, &b.Changed)
 	b.Global = r.Bool()
