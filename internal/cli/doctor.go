@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/doctor"
+	"github.com/codex-exporter/codex-exporter/internal/doctor"
 )
 
 type doctorOptions struct {

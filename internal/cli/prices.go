@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codex-exporter/codex-exporter/internal/cli/prices"
-	"github.com/codex-exporter/codex-exporter/internal/cli/prices/litellm"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/litellm"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/reconcile"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/query"
+	"github.com/codex-exporter/codex-exporter/internal/reconcile"
 )
 
 func (a *app) reconcileCommand() *cobra.Command {

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/service"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
+	"github.com/codex-exporter/codex-exporter/internal/service"
 )
 
 func (a *app) serviceCommand() *cobra.Command {

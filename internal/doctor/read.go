@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/doctor/audit"
+	"github.com/codex-exporter/codex-exporter/internal/audit"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/usage"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/doctor/audit"
+	"github.com/codex-exporter/codex-exporter/internal/audit"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
