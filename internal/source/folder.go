@@ -38,13 +38,41 @@ type Folder struct {
 	// named UsualFormat. Any other file may be a capture, of any of the Formats.
 	IsUsual     func(name string) bool
 	UsualFormat string
+
+	// projects is set by a Layout, and takes the place of Fresh.
+	projects *projects
 }
 
 // List implements Source.
-func (f *Folder) List() Listing { return f.list(f.Roots(), true) }
+func (f *Folder) List() Listing {
+	listing := f.list(f.Roots(), true)
+	if f.projects != nil {
+		f.projects.rank(listing.Logs)
+	}
+	return listing
+}
 
 // ListNew implements Source.
-func (f *Folder) ListNew(now time.Time) Listing { return f.list(f.Fresh(now), false) }
+func (f *Folder) ListNew(now time.Time) Listing {
+	if f.projects != nil {
+		return f.projects.listNew(f, now)
+	}
+	return f.list(f.Fresh(now), false)
+}
+
+// ListRecent implements Source.
+func (f *Folder) ListRecent(r Recent) Listing {
+	if f.Older == nil {
+		return f.List()
+	}
+	isOlder := f.Older(r)
+	wanted := filepath.ToSlash(r.Path)
+	w := walk{folder: f, deep: true, skip: func(path string) bool { return isOlder(path) && !strings.Contains(wanted, "/"+path) }}
+	return w.list(f.Roots())
+}
+
+// SharesLogs implements Source.
+func (*Folder) SharesLogs() bool { return false }
 
 // Stamp implements Source.
 func (f *Folder) Stamp(log Log) (Stamp, error) { return StampOf(log.Path, f.revision(log.Name)) }
@@ -78,6 +106,11 @@ func StampOf(path string, revision int) (Stamp, error) {
 // Read implements Source.
 func (f *Folder) Read(ctx context.Context, log Log, cursor []byte, sink Sink) error {
 	return ReadLines(ctx, f.Formats, Input{Name: log.Name, Path: log.Path, OtherHomes: f.OtherHomes}, cursor, sink)
+}
+
+// ReadContent implements Source.
+func (f *Folder) ReadContent(ctx context.Context, log Log, sink Sink) error {
+	return ReadLines(ctx, f.Formats, Input{Name: log.Name, Path: log.Path, OtherHomes: f.OtherHomes, Content: true}, nil, sink)
 }
 
 func (f *Folder) list(roots []string, deep bool) Listing {

@@ -19,6 +19,9 @@ type Format struct {
 	// about each record until one format says yes, and may get just a head.
 	Detect func(record []byte) bool
 	New    func(Input) parser.Parser
+	// Documents are patterns for the ends of the paths of files that hold one JSON document, which may be indented.
+	// Such a file is one record. It is rewritten in place, so it is read from its start each time.
+	Documents []string
 	// Duplex marks a protocol whose parser also wants the lines that a command is sent.
 	Duplex bool
 }
@@ -111,6 +114,9 @@ func (d *Detector) Parse(line []byte, emit parser.Emit) error {
 	line = trim(line)
 	if len(line) == 0 {
 		return nil
+	}
+	if string(line) == "{" {
+		return errIndented
 	}
 	d.detect(line)
 	d.emit, d.refused = emit, nil

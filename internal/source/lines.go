@@ -18,24 +18,14 @@ const commitEvery = 16 << 20
 // ReadLines reads a line-by-line log from a cursor, as Source.Read does. A log
 // that no longer has the bytes at which the cursor stopped is read again.
 func ReadLines(ctx context.Context, formats []Format, input Input, cursor []byte, sink Sink) error {
-	reading := lineReading{parser: NewDetector(formats, input), sink: sink}
-	return reading.readFile(ctx, cursor)
-}
-
-// ReadDocument is ReadLines for a file that is rewritten in place, and can begin
-// as it did before. It is read from its start each time.
-func ReadDocument(ctx context.Context, formats []Format, input Input, cursor []byte, sink Sink) error {
-	reading := lineReading{parser: NewDetector(formats, input), sink: sink, document: true}
-	return reading.readFile(ctx, cursor)
-}
-
-func (l *lineReading) readFile(ctx context.Context, cursor []byte) error {
-	text, err := openText(l.parser.input.Path)
+	text, err := openText(input.Path)
 	if err != nil {
 		return err
 	}
 	defer text.close()
+	text.document = isDocument(formats, input.Path)
 
+	l := lineReading{parser: NewDetector(formats, input), sink: sink}
 	r, err := l.resume(text, cursor)
 	if err != nil {
 		return err
@@ -116,7 +106,6 @@ type lineReading struct {
 	sink      Sink
 	at        lineCursor
 	committed int64
-	document  bool
 	// newest has the bytes that at.Last is to mark, while the splitter still holds them.
 	newest []byte
 }
@@ -134,13 +123,13 @@ func (l *lineReading) resume(text *textFile, cursor []byte) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	rewritten := old.Rewritten || rest == nil || l.document && !isEmpty(rest)
+	rewritten := old.Rewritten || rest == nil || text.document && !isEmpty(rest)
 	if !rewritten && l.parser.revised(&old) {
 		return l.restart(text, true, false)
 	}
 	// Even a parser that must start again needs its state if the log has lost its header.
 	resumes := l.parser.restore(&old)
-	if resumes && rest != nil && !l.document {
+	if resumes && rest != nil && !text.document {
 		l.at, l.committed = old, old.Offset
 		return rest, nil
 	}

@@ -97,8 +97,8 @@ func TestALogIsKnownByItsContent(t *testing.T) {
 
 func TestAFileTooShortToShowItsEncodingIsWaitedFor(t *testing.T) {
 	p, path := &probe{}, filepath.Join(t.TempDir(), "log")
-	p.read(t, path, 1, []byte("{\n"))
-	p.read(t, path, 1, []byte("{\n \"a\":1\n}\n"), `{  "a":1 10`)
+	p.read(t, path, 1, []byte("\xff"))
+	p.read(t, path, 1, []byte("\xff\xfe{\x00}\x00\n\x00"), "{} 2")
 }
 
 func TestUTF16IsReadLikeUTF8(t *testing.T) {

@@ -18,48 +18,38 @@ const (
 	maxActive = 32
 )
 
-// Projects is a Folder for an agent that files its logs by project, not by
-// date, so that a new one can appear in many places. Its Fresh is not used.
-type Projects struct {
-	Folder
-	// Folders returns the folders, relative to Dir, that hold each project's sessions.
-	Folders func() []string
-	// Children returns the folders, relative to Dir, in which a session's subagents would appear.
-	Children func(Log) []string
+// projects finds the new logs of an agent that files them by project, not by date, so that one can appear in many places.
+type projects struct {
+	// folders returns the folders, relative to the home, that hold each project's sessions.
+	folders func() []string
+	// children is Layout.Children.
+	children func(home string, session Log) []string
 
 	mu     sync.Mutex
 	active []Log
 }
 
-// List implements Source.
-func (p *Projects) List() Listing {
-	listing := p.Folder.List()
-	p.rank(listing.Logs)
-	return listing
-}
-
-// ListNew implements Source.
-func (p *Projects) ListNew(now time.Time) Listing {
-	listing := p.list(p.changed(p.Folders(), now), false)
+func (p *projects) listNew(f *Folder, now time.Time) Listing {
+	listing := f.list(changed(f.Dir, p.folders(), now), false)
 	var folders []string
 	for _, log := range p.rank(listing.Logs) {
-		if now.Sub(time.Unix(0, log.Stamp.ModTime)) < busyFor {
-			folders = append(folders, p.Children(log)...)
+		if p.children != nil && now.Sub(time.Unix(0, log.Stamp.ModTime)) < busyFor {
+			folders = append(folders, p.children(f.Dir, log)...)
 		}
 	}
-	children := p.list(p.changed(folders, now), false)
+	children := f.list(changed(f.Dir, folders, now), false)
 	return Listing{Logs: append(listing.Logs, children.Logs...), Problems: append(listing.Problems, children.Problems...)}
 }
 
-func (p *Projects) changed(folders []string, now time.Time) []string {
+func changed(dir string, folders []string, now time.Time) []string {
 	return slices.DeleteFunc(folders, func(folder string) bool {
-		info, err := os.Stat(filepath.Join(p.Dir, folder))
+		info, err := os.Stat(filepath.Join(dir, folder))
 		return err != nil || now.Sub(info.ModTime()) > freshFor
 	})
 }
 
 // rank returns the most recently written logs of all that were ever listed.
-func (p *Projects) rank(logs []Log) []Log {
+func (p *projects) rank(logs []Log) []Log {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	all := slices.Concat(logs, p.active)

@@ -6,6 +6,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Agent is one entry of the registry.
+// Agent is one entry of the registry. For an agent with line logs, Layout.Complete fills in most of it.
 type Agent struct {
 	Name string
 	// Homes returns the folders that the agent uses when the user names none.
@@ -25,7 +26,8 @@ type Agent struct {
 	Signs []string
 	// Open returns the source of one home, which need not exist yet. It is
 	// handed the formats of all agents, since captures can lie anywhere.
-	Open func(dir string, all []Format) Source
+	// otherHomes are the other homes of the same agent.
+	Open func(dir string, all []Format, otherHomes ...string) Source
 	// HomeOf, if set, recognises a path from the command line: it returns the
 	// home that the path plainly is, or among whose logs it lies, else nothing.
 	HomeOf func(path string) string
@@ -60,6 +62,9 @@ type Variable struct {
 	Name string
 	// Path marks a path that is relative to the working folder, and List several with commas between.
 	Path, List bool
+	// Home is where a Layout finds the home below the variable's value: "." for that folder itself.
+	// It is empty for a variable that only the agent's own Homes reads.
+	Home string
 }
 
 // Provider is a model API, named as in OpenTelemetry's conventions for generative AI.
@@ -87,12 +92,32 @@ type Source interface {
 	List() Listing
 	// ListNew is a cheap List of only the places where new logs appear.
 	ListNew(now time.Time) Listing
+	// ListRecent lists at least the recent logs. Where folders do not show when a log began, it lists all.
+	ListRecent(Recent) Listing
 	// Stamp looks at a listed log again.
 	Stamp(log Log) (Stamp, error)
 	// Read sends what the log holds beyond the cursor, which is nil at first.
 	// What it sent after its last Commit is forgotten.
 	Read(ctx context.Context, log Log, cursor []byte, sink Sink) error
+	// ReadContent reads a whole log, with the events of usage.KindContent that its format has.
+	ReadContent(ctx context.Context, log Log, sink Sink) error
+	// SharesLogs reports whether unrelated sessions write to one log, as they do to a database.
+	// If they do not, the process that has a log open owns the sessions in it.
+	SharesLogs() bool
 }
+
+// Recent describes the logs that may have changed lately, for a command that has no time for List.
+type Recent struct {
+	// Since asks for every log that began then or later.
+	Since time.Time
+	// Began asks for the older logs that began at about these times.
+	Began []time.Time
+	// Path asks for one more log, of any age.
+	Path string
+}
+
+// ListRecent calls the source's method.
+func ListRecent(s Source, r Recent) Listing { return s.ListRecent(r) }
 
 // Listing is the logs of a home, with each name once.
 type Listing struct {
@@ -167,6 +192,9 @@ var ErrTooLong = errors.New("record longer than 64 MiB")
 
 // ErrImplausible is the cause of skipping a request that is usage.Request.Implausible.
 var ErrImplausible = errors.New("implausible token count: over 100 million input or 10 million output tokens in one request")
+
+// errIndented is the cause of skipping the first line of indented JSON in a file that is not one of a format's Documents.
+var errIndented = fmt.Errorf("%w: this JSON is indented over several lines; put each record on one line, as jq -c does", parser.ErrMalformed)
 
 // Reason names the cause of a Skip for the metrics.
 func Reason(cause error) string {

@@ -35,7 +35,6 @@ const (
 	plain encoding = iota
 	compressed
 	utf16
-	indented
 )
 
 func encodingOf(start []byte) encoding {
@@ -46,8 +45,6 @@ func encodingOf(start []byte) encoding {
 	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
 		// PowerShell writes redirected output like this.
 		return utf16
-	case isIndented(start):
-		return indented
 	}
 	return plain
 }
@@ -57,8 +54,6 @@ func decode(r io.Reader, e encoding) (io.ReadCloser, error) {
 	switch e {
 	case utf16:
 		r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	case indented:
-		r = &lineJoiner{r: r}
 	case compressed:
 		d := decoders.Get().(*zstd.Decoder)
 		return unpacker{d}, d.Reset(bufio.NewReader(r))
@@ -89,6 +84,8 @@ type textFile struct {
 	encoding encoding
 	// tooShort marks a file that does not show its encoding yet. It is read as empty, even if it grows meanwhile.
 	tooShort bool
+	// document marks a file whose lines are joined into one.
+	document bool
 	decoded  io.ReadCloser
 }
 
@@ -111,7 +108,7 @@ func (t *textFile) from(offset int64) (io.Reader, error) {
 	if t.tooShort {
 		return bytes.NewReader(nil), nil
 	}
-	if t.encoding == plain {
+	if t.encoding == plain && !t.document {
 		return io.NewSectionReader(t.file, offset, toEnd), nil
 	}
 	_ = t.decoded.Close() // It only returns a decoder to the pool.
@@ -120,8 +117,12 @@ func (t *textFile) from(offset int64) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = io.CopyN(io.Discard, r, offset)
-	return r, ignoreEOF(err)
+	var text io.Reader = r
+	if t.document {
+		text = &lineJoiner{r: r}
+	}
+	_, err = io.CopyN(io.Discard, text, offset)
+	return text, ignoreEOF(err)
 }
 
 func (t *textFile) close() {
@@ -147,12 +148,12 @@ func OpenRegular(path string) (*os.File, error) {
 
 var errNotRegular = errors.New("not a regular file")
 
-// IsPlainText reports whether a file can be read and is neither compressed nor UTF-16.
-func IsPlainText(path string) bool {
+// IsPlainText reports whether a file can be read and is not compressed, UTF-16, or a document of one of the formats.
+func IsPlainText(path string, formats ...Format) bool {
 	text, err := openText(path)
 	if err != nil {
 		return false
 	}
 	defer text.close()
-	return text.encoding == plain
+	return text.encoding == plain && !isDocument(formats, path)
 }

@@ -66,6 +66,7 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 		if !chosen && !slices.Contains(c.Agents, auto) {
 			continue
 		}
+		first := len(found.Homes)
 		homes, named := homesOf(agent, c, env)
 		for _, home := range homes {
 			paths, err := found.expand(home.Path, known(agent.Name))
@@ -77,12 +78,12 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 			}
 			for _, path := range paths {
 				found.Homes = append(found.Homes, source.Home{
-					Agent: agent.Name, Path: path, Name: cmp.Or(home.Name, matched(home.Path, path)), AssumeTier: home.AssumeTier, Source: agent.Open(path, formats),
+					Agent: agent.Name, Path: path, Name: cmp.Or(home.Name, matched(home.Path, path)), AssumeTier: home.AssumeTier,
 				})
 			}
 		}
+		openAll(agent, found.Homes[first:], formats)
 	}
-	introduce(found.Homes)
 	if c.StateDir != "" {
 		// The spool has no Path, so that the state folder can be moved.
 		found.Homes = append(found.Homes, source.Home{Agent: SpoolHome, Name: SpoolHome, Source: spool.Open(c.StateDir, formats)})
@@ -90,18 +91,16 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 	return found
 }
 
-// introduce tells each home of the agent's others.
-func introduce(homes []source.Home) {
-	for _, home := range homes {
-		folder, ok := home.Source.(*source.Folder)
-		if !ok {
-			continue
-		}
+// openAll gives each of an agent's homes its source, which knows of the other homes.
+func openAll(agent source.Agent, homes []source.Home, formats []source.Format) {
+	for i, home := range homes {
+		var others []string
 		for _, other := range homes {
-			if other.Agent == home.Agent && other.Path != home.Path {
-				folder.OtherHomes = append(folder.OtherHomes, other.Path)
+			if other.Path != home.Path {
+				others = append(others, other.Path)
 			}
 		}
+		homes[i].Source = agent.Open(home.Path, formats, others...)
 	}
 }
 

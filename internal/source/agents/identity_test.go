@@ -40,7 +40,12 @@ func TestACopyUnderAnyNameGivesTheSameSessionsAndKeys(t *testing.T) {
 				continue
 			}
 			want := identities(filepath.Join(dir, name), c.Files[name])
-			streamtest.Equal(t, c.Name+"/"+name, identities(filepath.Join(dir, "sessions", "old", "parent (conflicted copy).jsonl"), c.Files[name]), want)
+			copyName := "parent (conflicted copy).jsonl"
+			if path.Ext(name) == ".json" {
+				// A document is known by the form of its name.
+				copyName = "session-1 (conflicted copy).json"
+			}
+			streamtest.Equal(t, c.Name+"/"+name, identities(filepath.Join(dir, "sessions", "old", copyName), c.Files[name]), want)
 		}
 	}
 }

@@ -40,30 +40,32 @@ func coworkHomes(getenv func(string) string, userHome string) (dirs []string) {
 	return dirs
 }
 
-// openCowork leaves out the rest of a task's folder: its audit.jsonl repeats the responses, and its outputs can be any file.
-func openCowork(dir string, formats []source.Format) source.Source {
-	roots := func() (roots []string) {
-		for _, pattern := range coworkRoots() {
-			// A folder that cannot be read is a root too, so that listing it reports why.
-			for path := range source.Match(dir, pattern) {
-				root, _ := filepath.Rel(dir, path) // It was found below dir.
-				roots = append(roots, root)
-			}
+// withOtherHomes adds Cowork's homes, and that of old releases, to those of the layout.
+func withOtherHomes(cli source.Agent) source.Agent {
+	// The rest of a task's folder is left out: its audit.jsonl repeats the responses, and its outputs can be any file.
+	cowork := layout()
+	cowork.Folders = nil
+	for _, root := range coworkRoots() {
+		cowork.Folders = append(cowork.Folders, root+"/*")
+	}
+
+	agent := cli
+	agent.HomeName = coworkName
+	agent.Signs = append(agent.Signs, coworkRoots()...)
+	agent.Homes = func(getenv func(string) string, userHome string) []string {
+		return slices.Concat(cli.Homes(getenv, userHome), oldHomes(getenv, userHome), coworkHomes(getenv, userHome))
+	}
+	agent.HomeOf = func(path string) string {
+		if isCowork(path) {
+			return path
 		}
-		return roots
+		return cli.HomeOf(path)
 	}
-	return &source.Projects{
-		Folder: source.Folder{
-			Dir: dir, Formats: formats, Name: logName, Roots: roots,
-			UsualFormat: formats[0].Name, IsUsual: func(string) bool { return true },
-		},
-		Folders: func() (folders []string) {
-			for _, root := range roots() {
-				projects, _ := source.Subfolders(dir, root, "") // List reports the error.
-				folders = append(folders, projects...)
-			}
-			return folders
-		},
-		Children: children,
+	agent.Open = func(dir string, all []source.Format, otherHomes ...string) source.Source {
+		if isCowork(dir) {
+			return cowork.Open(dir, cli.Formats, otherHomes)
+		}
+		return cli.Open(dir, all, otherHomes...)
 	}
+	return agent
 }

@@ -30,7 +30,7 @@ func Agent() source.Agent {
 			return []string{filepath.Join(userHome, ".codex")}
 		},
 		Signs:   []string{activeDir + "/*", archivedDir + "/*"},
-		Open:    func(dir string, all []source.Format) source.Source { return folder(dir, all) },
+		Open:    open,
 		Titles:  titles,
 		Hooks:   hooks(),
 		Formats: []source.Format{Rollout(), execFormat(), appServerFormat()},
@@ -64,6 +64,13 @@ func Rollout() source.Format {
 	}}
 }
 
+func open(dir string, all []source.Format, otherHomes ...string) source.Source {
+	f := folder(dir, all)
+	f.OtherHomes = otherHomes
+	return f
+}
+
+// folder is not made by a source.Layout, since Codex files its logs by date and moves them to an archive.
 func folder(dir string, formats []source.Format) *source.Folder {
 	return &source.Folder{
 		Dir:         dir,

@@ -3,11 +3,9 @@ package gemini
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -16,82 +14,42 @@ import (
 	"github.com/codex-exporter/codex-exporter/parser/gemini"
 )
 
-const (
-	projectsDir = "tmp"
-	chatsDir    = "chats"
-)
+const chatsDir = "chats"
 
 // Agent is Gemini CLI's entry in the registry.
 func Agent() source.Agent {
 	log := source.Format{Name: "gemini-log", Revision: 3, Detect: gemini.DetectLog, New: func(in source.Input) parser.Parser {
 		return gemini.NewLog(cmp.Or(in.Path, in.Name), projectOf(in.Path))
 	}}
+	// Older releases keep a chat as one document. A subagent's is in a folder named by its parent's UUID.
+	log.Documents = []string{"session-*.json", "????????-????-????-????-????????????/*.json"}
 	stream := source.Format{Name: "gemini-stream", Revision: 3, Detect: gemini.DetectStream, New: func(in source.Input) parser.Parser {
 		return gemini.NewStream(in.Content)
 	}}
-	formats := []source.Format{log, stream}
-	return source.Agent{
-		Name: "gemini", Formats: formats, Signs: []string{projectsDir + "/*/" + chatsDir + "/*"},
-		Env:      []source.Variable{{Name: "GEMINI_CLI_HOME", Path: true}},
+	layout := source.Layout{
+		Home:     ".gemini",
+		Folders:  []string{"tmp/*/" + chatsDir},
+		Files:    []string{"*.jsonl"},
+		Own:      []string{"projects.json", "oauth_creds.json"},
+		Common:   []string{"settings.json", "installation_id"},
+		Children: subagentFolders,
+	}
+	return layout.Complete(source.Agent{
+		Name:     "gemini",
+		Formats:  []source.Format{log, stream},
+		Env:      []source.Variable{{Name: "GEMINI_CLI_HOME", Home: ".gemini", Path: true}},
 		Provider: source.Provider{Name: "gcp.gemini", Operation: "generate_content", ModelPrefix: "gemini"},
-		Homes: func(getenv func(string) string, userHome string) []string {
-			return []string{filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), userHome), ".gemini")}
-		},
-		HomeOf: source.HomeAbove(".gemini", projectsDir, "projects.json", "oauth_creds.json"),
-		Open:   func(dir string, _ []source.Format) source.Source { return open(dir, formats) },
-	}
-}
-
-type home struct{ *source.Projects }
-
-func open(dir string, formats []source.Format) home {
-	// A home has other files too. Any other folder is one of logs.
-	chats := func() []string {
-		folders, err := source.Subfolders(dir, projectsDir, chatsDir)
-		switch {
-		case err == nil:
-			return folders
-		case source.HasAny(dir, projectsDir, "settings.json", "installation_id", "oauth_creds.json", "projects.json"):
-			return []string{projectsDir} // Listing it reports why it cannot be read.
-		}
-		return []string{"."}
-	}
-	return home{&source.Projects{
-		Folder: source.Folder{
-			Dir: dir, Formats: formats, Name: logName, Roots: chats,
-			UsualFormat: formats[0].Name, IsUsual: func(name string) bool { return strings.HasPrefix(name, projectsDir+"/") },
-		},
-		Folders:  chats,
-		Children: func(log source.Log) []string { return subagentFolders(dir, log.Name) },
-	}}
+	})
 }
 
 // subagentFolders must search: a folder has its parent's whole id, and the parent's name only the start of it.
-func subagentFolders(dir, name string) []string {
-	stem, _, _ := strings.Cut(path.Base(name), ".")
+func subagentFolders(home string, log source.Log) []string {
+	stem, _, _ := strings.Cut(path.Base(log.Name), ".")
 	if !strings.HasPrefix(stem, "session-") {
 		return nil
 	}
 	start := stem[strings.LastIndexByte(stem, '-')+1:]
-	folders, _ := source.Subfolders(dir, filepath.FromSlash(path.Dir(name)), "") // List reports the error.
-	return slices.DeleteFunc(folders, func(f string) bool { return !strings.HasPrefix(filepath.Base(f), start) })
-}
-
-// logName takes no JSON file but a chat.
-func logName(relative string) (string, bool) {
-	name, ok := source.IsLogName(relative)
-	isChat := strings.HasPrefix(path.Base(name), "session-") || label.IsUUID(path.Base(path.Dir(name)))
-	return name, ok || isChat && isDocument(name)
-}
-
-func isDocument(name string) bool { return strings.HasSuffix(name, ".json") }
-
-// Read tells the older chats, which are one document each, from logs.
-func (h home) Read(ctx context.Context, log source.Log, cursor []byte, sink source.Sink) error {
-	if isDocument(log.Name) {
-		return source.ReadDocument(ctx, h.Formats, source.Input{Name: log.Name, Path: log.Path}, cursor, sink)
-	}
-	return h.Projects.Read(ctx, log, cursor, sink)
+	return source.FoldersBelow(home, filepath.FromSlash(path.Dir(log.Name)), start+"*")
 }
 
 // projectOf names the project of a log in PROJECT/chats. Older releases know it only by a hash.

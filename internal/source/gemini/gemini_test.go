@@ -42,12 +42,19 @@ func TestADocumentThatIsRewrittenInPlaceCountsEachMessageOnce(t *testing.T) {
 	}
 }
 
-func TestADocumentCanComeThroughAPipe(t *testing.T) {
-	var sink streamtest.Sink
-	if err := source.ReadStream(t.Context(), gemini.Agent().Formats, source.Input{}, strings.NewReader(document(1, 20)), &sink); err != nil {
-		t.Fatal(err)
+func TestIndentedJSONThatIsNoDeclaredDocumentIsReportedWithItsCause(t *testing.T) {
+	var piped, named streamtest.Sink
+	formats, file := gemini.Agent().Formats, filepath.Join(t.TempDir(), "chat.jsonl")
+	corpus.WriteFile(t, file, []byte(document(1, 20)))
+	err := errors.Join(
+		source.ReadStream(t.Context(), formats, source.Input{}, strings.NewReader(document(1, 20)), &piped),
+		source.ReadLines(t.Context(), formats, source.Input{Path: file}, nil, &named),
+	)
+	for _, skips := range [][]error{piped.Skips, named.Skips} {
+		if err != nil || len(skips) == 0 || !strings.Contains(skips[0].Error(), "indented") {
+			t.Errorf("error %v, skipped %v", err, skips)
+		}
 	}
-	streamtest.Equal(t, "input tokens", sink.Sum().Input, 21)
 }
 
 func TestADamagedDocumentIsReported(t *testing.T) {

@@ -2,6 +2,7 @@
 package opencode
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ func Agent() source.Agent {
 	return source.Agent{
 		Name: "opencode", Homes: homes, HomeOf: homeOf, Signs: []string{"opencode*.db", messagesDir + "/*"},
 		Env:  []source.Variable{{Name: "OPENCODE_DB"}, {Name: "XDG_DATA_HOME"}},
-		Open: func(dir string, _ []source.Format) source.Source { return home(dir) },
+		Open: func(dir string, _ []source.Format, _ ...string) source.Source { return home(dir) },
 		Formats: []source.Format{{Name: "opencode-stream", Revision: 3, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
 			return opencode.NewStream(in.Content)
 		}}},
@@ -53,6 +54,15 @@ func (h home) List() source.Listing { return h.list(time.Time{}) }
 
 // ListNew looks at the sessions of the old storage only while one has just been made.
 func (h home) ListNew(now time.Time) source.Listing { return h.list(now.Add(-5 * time.Minute)) }
+
+func (h home) ListRecent(source.Recent) source.Listing { return h.List() }
+
+// ReadContent is Read, since no text is taken from a database.
+func (h home) ReadContent(ctx context.Context, log source.Log, sink source.Sink) error {
+	return h.Read(ctx, log, nil, sink)
+}
+
+func (home) SharesLogs() bool { return true }
 
 func (h home) list(since time.Time) (listing source.Listing) {
 	add := func(path string) { listing.Add(source.Log{Name: filepath.Base(path), Path: path}, h.Stamp) }

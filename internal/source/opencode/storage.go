@@ -39,9 +39,12 @@ func (h home) listFolders(listing *source.Listing, since time.Time) {
 	if info, err := os.Stat(filepath.Join(string(h), messagesDir)); err != nil || !info.IsDir() || info.ModTime().Before(since) {
 		return
 	}
-	folders, err := source.Subfolders(string(h), messagesDir, "")
-	listing.AddProblem(filepath.Join(string(h), messagesDir), err)
-	for _, folder := range folders {
+	for _, folder := range source.FoldersBelow(string(h), messagesDir, "*") {
+		if folder == messagesDir {
+			_, err := os.ReadDir(filepath.Join(string(h), folder))
+			listing.AddProblem(filepath.Join(string(h), folder), err)
+			continue
+		}
 		listing.Add(source.Log{Name: filepath.ToSlash(folder), Path: filepath.Join(string(h), folder)}, h.Stamp)
 	}
 }
