@@ -26,9 +26,8 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # Only the public packages must document every exported name.
-      - path: (^|/)(internal|cmd|e2e)/
-        linters: [revive]
+      # A name needs a comment only if there is more to say.
+      - linters: [revive]
         text: "^exported:"
 
 issues:

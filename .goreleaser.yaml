@@ -13,7 +13,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath, -pgo=cmd/codex-exporter/default.pgo]
+    flags: [-trimpath]
     ldflags:
       - -s -w
       - -X {{ .ModulePath }}/internal/version.releaseVersion={{ .Version }}

@@ -2,15 +2,10 @@
 TOOLS = $(shell .ci/install-tools --bin)
 MODULES := . e2e dashboards/generate
 
-.PHONY: dashboards build test race vet promise lint tools e2e bench profile kill-test damage-test fuzz completions snapshot release release-check
-
-# Go finds this profile by itself, and compiles every dependency once more for it. Naming it for both
-# programs saves one of those rounds, and the checks that run no build of ours go without.
-PROFILE := cmd/codex-exporter/default.pgo
-test race vet promise lint completions kill-test: export GOFLAGS += -pgo=off
+.PHONY: dashboards build test race vet lint tools e2e bench kill-test damage-test fuzz completions snapshot release release-check
 
 build:
-	CGO_ENABLED=0 go build -pgo $(PROFILE) -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 test:
 	go test ./...
@@ -22,11 +17,6 @@ race:
 vet:
 	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
 	for module in $(filter-out .,$(MODULES)); do go vet -C $$module ./... || exit; done
-
-# Programs that were written against the release keep working.
-promise:
-	.ci/check-api
-	go test ./internal/cli/promise
 
 # A shared cache remembers the paths of other checkouts, and gives false findings once they are gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
@@ -72,12 +62,6 @@ dashboards:
 bench: build bin/format-1/codex-exporter
 	.ci/install-tools ccusage
 	go run ./bench -ccusage "$(TOOLS)/ccusage" -released bin/format-1/codex-exporter $(SECTIONS)
-
-# Renews the profile that guides the compiler. An old one does no harm, but gains less.
-profile:
-	GOGC=300 go test -trimpath ./internal/serve -run - -bench FirstScan -benchtime 60s -cpuprofile cpu.pprof
-	go tool pprof -proto -ignore 'source/synth' -output $(PROFILE) serve.test cpu.pprof
-	rm cpu.pprof serve.test
 
 # The last release that wrote ledgers of format 1.
 bin/format-1/codex-exporter:

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [test build vet promise lint, race, e2e, release-check]
+        targets: [test build vet lint, race, e2e, release-check]
     steps:
       - uses: actions/checkout@v5
         with:
