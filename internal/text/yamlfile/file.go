@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -37,6 +38,13 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
 }
 
+// file is what the nodes of one file share.
+type file struct {
+	name string
+	// escapesNoBreak is set if the text has \_, as in "C:\_work", which YAML turns into a no-break space.
+	escapesNoBreak bool
+}
+
 // Read parses the file at path.
 func Read(path string) (Node, error) {
 	data, err := wholefile.Read(path)
@@ -55,10 +63,9 @@ func Parse(name string, data []byte) (Node, error) {
 	if err != nil {
 		return Node{}, &Error{File: name, Cause: err.Error()}
 	}
-	// Text copied from a web page brings spaces that YAML takes for letters.
-	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
 
-	root := Node{file: name, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
+	file := &file{name: name, escapesNoBreak: bytes.Contains(text, []byte(`\_`))}
+	root := Node{file: file, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var doc yaml.Node
@@ -67,9 +74,9 @@ func Parse(name string, data []byte) (Node, error) {
 			return root, nil
 		}
 		if err != nil {
-			return Node{}, syntaxError(name, string(text), decoder, err)
+			return Node{}, syntaxError(name, string(text), err)
 		}
-		next := Node{file: name, node: doc.Content[0]}
+		next := Node{file: file, node: doc.Content[0]}
 		if next.Empty() {
 			continue
 		}
@@ -101,58 +108,50 @@ func fitsExpanded(n *yaml.Node, aliases int, budget *int) bool {
 }
 
 var (
-	messagePrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	// unclosed matches the faults that show only later than the quote, bracket or key that causes them.
-	unclosed = regexp.MustCompile(`end of stream|document indicator|expected '[:,]'`)
-	toLF     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	messagePrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	toLF          = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+	controlCharacter = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]`)
+	unquotedNoBreak  = regexp.MustCompile(`^[^"'#]*\x{a0}`)
 )
 
-// syntaxError puts the decoder's error in the author's terms.
-func syntaxError(name, text string, decoder *yaml.Decoder, err error) error {
-	cause := messagePrefix.ReplaceAllString(err.Error(), "")
-	lines := strings.Split(strings.TrimSuffix(toLF.Replace(text), "\n"), "\n")
-	index := min(faultyLine(text, decoder, cause), len(lines)-1)
-	line := lines[index]
-	switch {
-	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "invalid Unicode character") && !strings.Contains(cause, "escape"):
-		cause += "; save the file as UTF-8"
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		cause = "this line is indented with a tab; YAML needs spaces"
-	case strings.HasPrefix(line, "```"):
-		cause = "this line is a Markdown code fence; remove it"
-	case strings.Contains(cause, "escape"), strings.Contains(cause, "hexdecimal"):
-		cause = backslashAdvice
-	case strings.Contains(cause, "control characters"):
-		cause = "this line holds a control character; is this a text file, saved as UTF-8?"
-	case strings.Contains(cause, "alphabetic or numeric"), strings.Contains(cause, "unknown anchor"),
-		strings.Contains(cause, "cannot start any token"):
-		cause += "; put a value that begins with *, &, % or @ in single quotes"
-	default:
-		cause += "; check the indentation, the quotes and the space after each colon, here and on the line before"
+// syntaxError names the first line with a common mistake. If there is none, it gives the decoder's error, with advice.
+func syntaxError(name, text string, err error) error {
+	for i, line := range strings.Split(toLF.Replace(text), "\n") {
+		if cause := commonMistake(line); cause != "" {
+			return &Error{File: name, Line: i + 1, Cause: cause}
+		}
 	}
-	return &Error{File: name, Line: index + 1, Cause: cause}
+	e := &Error{File: name, Cause: err.Error()}
+	if prefix := messagePrefix.FindStringSubmatch(e.Cause); prefix != nil {
+		e.Line, _ = strconv.Atoi(prefix[1]) // Some messages have no line.
+		e.Cause = strings.TrimPrefix(e.Cause, prefix[0])
+	}
+	switch {
+	case strings.Contains(e.Cause, "escape"), strings.Contains(e.Cause, "hexdecimal"):
+		e.Cause = backslashAdvice
+	case strings.Contains(e.Cause, "alphabetic or numeric"), strings.Contains(e.Cause, "unknown anchor"),
+		strings.Contains(e.Cause, "cannot start any token"):
+		e.Cause += "; put a value that begins with *, &, % or @ in single quotes"
+	default:
+		// The decoder often names the line before the block that has the fault.
+		e.Cause += "; check the indentation, the quotes and the space after each colon, from here on"
+	}
+	return e
 }
 
-// faultyLine returns the line, counted from 0, at which the decoder failed.
-//
-// The line in yaml.v3's message is often that of the enclosing block, one short,
-// or missing. The right one is only in its private fields, so the tests cover each.
-func faultyLine(text string, decoder *yaml.Decoder, cause string) int {
-	field := func(path ...string) int {
-		value := reflect.ValueOf(decoder).Elem().FieldByName("parser").Elem()
-		for _, name := range path {
-			value = value.FieldByName(name)
-		}
-		return int(value.Int())
-	}
-	badByte := field("parser", "problem_offset")
+func commonMistake(line string) string {
 	switch {
-	case badByte > 0:
-		return strings.Count(toLF.Replace(text[:min(badByte, len(text))]), "\n")
-	case strings.Contains(cause, "unknown anchor"):
-		return field("event", "start_mark", "line")
-	case unclosed.MatchString(cause):
-		return field("parser", "context_mark", "line")
+	case !utf8.ValidString(line):
+		return "this line is not UTF-8; save the file as UTF-8"
+	case controlCharacter.MatchString(line):
+		return "this line holds a control character; is this a text file, saved as UTF-8?"
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "this line is indented with a tab; YAML needs spaces"
+	case strings.HasPrefix(line, "```"):
+		return "this line is a Markdown code fence; remove it"
+	case unquotedNoBreak.MatchString(line):
+		return noBreakAdvice
 	}
-	return field("parser", "problem_mark", "line")
+	return ""
 }

@@ -18,6 +18,9 @@ const (
 	nullTag         = "!!null"
 	mergeTag        = "!!merge"
 	backslashAdvice = `a backslash in double quotes begins an escape; put a Windows path in single quotes`
+	// Text copied from a web page brings no-break spaces, which YAML takes for letters.
+	noBreakSpace  = '\u00a0'
+	noBreakAdvice = "this line holds a no-break space (U+00A0); type an ordinary space, or quote the value if it is meant"
 )
 
 // Node is a value in a file. Scalars are read from their text, never by YAML's
@@ -27,7 +30,7 @@ type Node struct {
 	Digest uint64
 	// Key is the key under which the value stands.
 	Key  string
-	file string
+	file *file
 	line int // of the key, if there is one
 	node *yaml.Node
 }
@@ -36,11 +39,11 @@ type Node struct {
 func (n Node) Line() int { return cmp.Or(n.line, n.node.Line) }
 
 // Place is "file:line".
-func (n Node) Place() string { return n.file + ":" + strconv.Itoa(n.Line()) }
+func (n Node) Place() string { return n.file.name + ":" + strconv.Itoa(n.Line()) }
 
 // Errorf returns an Error at the node's place.
 func (n Node) Errorf(format string, args ...any) error {
-	return &Error{File: n.file, Line: n.Line(), Cause: human.Printable(fmt.Sprintf(format, args...))}
+	return &Error{File: n.file.name, Line: n.Line(), Cause: human.Printable(fmt.Sprintf(format, args...))}
 }
 
 // Empty reports whether no value was written.
@@ -77,9 +80,14 @@ func (n Node) Text() (string, error) {
 	if !strings.HasPrefix(n.node.Tag, "!!") || n.node.Tag == "!!binary" {
 		return "", n.Errorf("%s begins with !, which YAML reads as a tag; put it in quotes", n.subject())
 	}
+	isQuoted := n.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+	if !isQuoted && strings.ContainsRune(n.node.Value, noBreakSpace) {
+		return "", n.Errorf(noBreakAdvice)
+	}
 	for i, r := range text {
 		switch {
 		case r >= ' ' && r <= '~':
+		case r == noBreakSpace && !n.file.escapesNoBreak:
 		case i == 0 && strings.ContainsRune("“”„‘’«", r):
 			return "", n.Errorf(`%s is in typographic quotes; use straight ones (")`, n.subject())
 		case n.node.Style == yaml.DoubleQuotedStyle && (unicode.IsControl(r) || unicode.IsSpace(r)):
