@@ -1,78 +1,87 @@
 package exporter
 
 import (
-	"context"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/sdk/instrumentation"
-	"go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	common "go.opentelemetry.io/proto/otlp/common/v1"
+	otlp "go.opentelemetry.io/proto/otlp/metrics/v1"
 )
 
-// NewProducer returns a producer that asks for a snapshot at each collection.
-// Its points are cumulative, whatever the reader prefers, and its histograms
-// have the classic buckets, so that they become the same series as when scraped.
-func NewProducer(snapshot func() *Snapshot) metric.Producer { return producer(snapshot) }
+const cumulative = otlp.AggregationTemporality_AGGREGATION_TEMPORALITY_CUMULATIVE
 
-type producer func() *Snapshot
-
-func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
-	snapshot := p()
-	metrics := make([]metricdata.Metrics, len(snapshot.Families))
-	for i, family := range snapshot.Families {
-		m := family.Metric
-		metrics[i] = metricdata.Metrics{Name: m.Name, Description: m.Help, Unit: m.Unit, Data: snapshot.aggregation(family)}
+// OTLPMetrics names each metric once, with its points from all the snapshots. The points are
+// cumulative, and histograms have the classic buckets, so that they become the same series as when scraped.
+func OTLPMetrics(snapshots ...*Snapshot) []*otlp.Metric {
+	var metrics []*otlp.Metric
+	byName := map[string]*otlp.Metric{}
+	for _, s := range snapshots {
+		for _, f := range s.Families {
+			m := byName[f.Metric.Name]
+			if m == nil {
+				m = f.Metric.withoutPoints()
+				byName[m.Name] = m
+				metrics = append(metrics, m)
+			}
+			for _, series := range f.Series {
+				s.addPoint(m, f.Metric, series)
+			}
+		}
 	}
-	return []metricdata.ScopeMetrics{{Scope: instrumentation.Scope{Name: "codex-exporter"}, Metrics: metrics}}, nil
+	return metrics
 }
 
-func (s *Snapshot) aggregation(f Family) metricdata.Aggregation {
-	switch f.Metric.Kind {
+func (m *Metric) withoutPoints() *otlp.Metric {
+	out := &otlp.Metric{Name: m.Name, Description: m.Help, Unit: m.Unit}
+	switch m.Kind {
 	case Counter:
-		return metricdata.Sum[float64]{DataPoints: s.numbers(f), Temporality: metricdata.CumulativeTemporality, IsMonotonic: true}
+		out.Data = &otlp.Metric_Sum{Sum: &otlp.Sum{AggregationTemporality: cumulative, IsMonotonic: true}}
 	case Histogram:
-		return metricdata.Histogram[float64]{DataPoints: s.distributions(f), Temporality: metricdata.CumulativeTemporality}
-	default:
-		return metricdata.Gauge[float64]{DataPoints: s.numbers(f)}
+		out.Data = &otlp.Metric_Histogram{Histogram: &otlp.Histogram{AggregationTemporality: cumulative}}
+	case Gauge:
+		out.Data = &otlp.Metric_Gauge{Gauge: &otlp.Gauge{}}
+	}
+	return out
+}
+
+func (s *Snapshot) addPoint(to *otlp.Metric, m *Metric, series Series) {
+	switch data := to.Data.(type) {
+	case *otlp.Metric_Sum:
+		data.Sum.DataPoints = append(data.Sum.DataPoints, s.number(m, series))
+	case *otlp.Metric_Histogram:
+		data.Histogram.DataPoints = append(data.Histogram.DataPoints, s.distribution(m, series))
+	case *otlp.Metric_Gauge:
+		data.Gauge.DataPoints = append(data.Gauge.DataPoints, s.number(m, series))
 	}
 }
 
-func (s *Snapshot) numbers(f Family) []metricdata.DataPoint[float64] {
-	points := make([]metricdata.DataPoint[float64], len(f.Series))
-	for i, series := range f.Series {
-		points[i] = metricdata.DataPoint[float64]{
-			Attributes: s.attributes(f.Metric, series.Labels), StartTime: s.start(series.Created), Time: s.Time, Value: series.Value,
-		}
+func (s *Snapshot) number(m *Metric, series Series) *otlp.NumberDataPoint {
+	return &otlp.NumberDataPoint{
+		Attributes: s.attributes(m, series.Labels), StartTimeUnixNano: s.start(series.Created), TimeUnixNano: unixNano(s.Time),
+		Value: &otlp.NumberDataPoint_AsDouble{AsDouble: series.Value},
 	}
-	return points
 }
 
-func (s *Snapshot) distributions(f Family) []metricdata.HistogramDataPoint[float64] {
-	points := make([]metricdata.HistogramDataPoint[float64], len(f.Series))
-	for i, series := range f.Series {
-		d := series.Distribution
-		points[i] = metricdata.HistogramDataPoint[float64]{
-			Attributes: s.attributes(f.Metric, series.Labels), StartTime: s.start(series.Created), Time: s.Time,
-			Count: d.Count, Sum: d.Sum, Bounds: slices.Clone(f.Metric.Bounds), BucketCounts: slices.Clone(d.Buckets),
-		}
+func (s *Snapshot) distribution(m *Metric, series Series) *otlp.HistogramDataPoint {
+	d := series.Distribution
+	return &otlp.HistogramDataPoint{
+		Attributes: s.attributes(m, series.Labels), StartTimeUnixNano: s.start(series.Created), TimeUnixNano: unixNano(s.Time),
+		Count: d.Count, Sum: new(d.Sum), ExplicitBounds: m.Bounds, BucketCounts: d.Buckets,
 	}
-	return points
 }
 
 // start keeps a point valid when the clock that wrote a log ran ahead of ours.
-func (s *Snapshot) start(created time.Time) time.Time {
-	switch {
-	case created.IsZero():
-		return time.Unix(0, 0) // OTLP's "unknown"
-	case created.After(s.Time):
-		return s.Time
+func (s *Snapshot) start(created time.Time) uint64 { return min(unixNano(created), unixNano(s.Time)) }
+
+// unixNano is 0, which OTLP reads as unknown, for the zero time and any other before 1970.
+func unixNano(t time.Time) uint64 {
+	if t.Unix() < 0 {
+		return 0
 	}
-	return created
+	return uint64(t.UnixNano())
 }
 
-func (s *Snapshot) attributes(m *Metric, values []string) attribute.Set {
+func (s *Snapshot) attributes(m *Metric, values []string) []*common.KeyValue {
 	pairs := make([]attribute.KeyValue, 0, len(values)+len(s.ConstantLabels))
 	for i, name := range m.Labels {
 		if values[i] != "" {
@@ -84,5 +93,16 @@ func (s *Snapshot) attributes(m *Metric, values []string) attribute.Set {
 			pairs = append(pairs, attribute.String(name, value))
 		}
 	}
-	return attribute.NewSet(pairs...)
+	return OTLPAttributes(pairs...)
+}
+
+// OTLPAttributes encodes attributes whose values are text, in the order of their names.
+func OTLPAttributes(pairs ...attribute.KeyValue) []*common.KeyValue {
+	set := attribute.NewSet(pairs...)
+	encoded := make([]*common.KeyValue, set.Len())
+	for i, pair := range set.ToSlice() {
+		text := &common.AnyValue_StringValue{StringValue: pair.Value.AsString()}
+		encoded[i] = &common.KeyValue{Key: string(pair.Key), Value: &common.AnyValue{Value: text}}
+	}
+	return encoded
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -59,9 +58,6 @@ func (f *failure) Error() string { return f.cause }
 func failureOf(err error) failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return *f
-	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // The message will name the endpoint anyway.
 	}
 	return failure{verdict: unavailable, cause: err.Error()}
 }
@@ -134,11 +130,15 @@ func judgeSuccess(statusLine, kind string, body []byte) error {
 		// The answers for metrics and for logs have the same fields.
 		var answer logs.ExportLogsServiceResponse
 		if proto.Unmarshal(body, &answer) == nil {
-			return judgePartial(answer.GetPartialSuccess().GetRejectedLogRecords(), answer.GetPartialSuccess().GetErrorMessage())
+			return judgeAnswer(&answer)
 		}
 	}
 	return &failure{verdict: refused, cause: fmt.Sprintf(
 		"%s, but with %s in place of OTLP's answer; a sign-in page, a proxy or another program is at that address", statusLine, cmp.Or(kind, "something else"))}
+}
+
+func judgeAnswer(answer *logs.ExportLogsServiceResponse) error {
+	return judgePartial(answer.GetPartialSuccess().GetRejectedLogRecords(), answer.GetPartialSuccess().GetErrorMessage())
 }
 
 func judgePartial(rejected int64, message string) error {
@@ -148,12 +148,8 @@ func judgePartial(rejected int64, message string) error {
 	return &failure{verdict: partial, rejected: rejected, cause: fmt.Sprintf("partial success, with %d rejected: %s", rejected, cmp.Or(message, "no reason given"))}
 }
 
-// judgeGRPC returns nil for plain success.
-func judgeGRPC(answer proto.Message, err error) error {
-	if err == nil {
-		body, err := proto.Marshal(answer)
-		return cmp.Or(err, judgeSuccess("OK", protobufType, body))
-	}
+// judgeGRPC turns the error of a call into a failure.
+func judgeGRPC(err error) error {
 	s := status.Convert(err)
 	f := &failure{verdict: refused, cause: s.Code().String() + ": " + s.Message()}
 	retryable := []codes.Code{codes.Canceled, codes.DeadlineExceeded, codes.Aborted, codes.OutOfRange, codes.Unavailable, codes.DataLoss}

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	logs "go.opentelemetry.io/proto/otlp/collector/logs/v1"
 	service "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -114,7 +113,7 @@ func TestGRPCAnswers(t *testing.T) {
 		{verdict: invalid, cause: "InvalidArgument: bad"}:                                status.Error(codes.InvalidArgument, "bad"),
 		{verdict: unavailable, cause: "DeadlineExceeded: context deadline exceeded"}:     status.FromContextError(context.DeadlineExceeded).Err(),
 	} {
-		if got := failureOf(judgeGRPC(&logs.ExportLogsServiceResponse{}, err)); got != want {
+		if got := failureOf(judgeGRPC(err)); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

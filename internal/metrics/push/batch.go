@@ -1,12 +1,9 @@
 package push
 
 import (
-	"context"
 	"iter"
 	"slices"
 	"time"
-
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/codex-exporter/codex-exporter/exporter"
 )
@@ -42,42 +39,6 @@ func batches(snapshots []*exporter.Snapshot, limit int) iter.Seq[[]*exporter.Sna
 			yield(batch)
 		}
 	}
-}
-
-// merge names each metric once, with the points of all the snapshots.
-func merge(ctx context.Context, snapshots []*exporter.Snapshot) ([]metricdata.ScopeMetrics, error) {
-	var merged metricdata.ScopeMetrics
-	for _, s := range snapshots {
-		scopes, err := exporter.NewProducer(func() *exporter.Snapshot { return s }).Produce(ctx)
-		if err != nil {
-			return nil, err
-		}
-		merged.Scope = scopes[0].Scope
-		for _, m := range scopes[0].Metrics {
-			i := slices.IndexFunc(merged.Metrics, func(known metricdata.Metrics) bool { return known.Name == m.Name })
-			if i < 0 {
-				merged.Metrics = append(merged.Metrics, m)
-			} else {
-				merged.Metrics[i].Data = appendPoints(merged.Metrics[i].Data, m.Data)
-			}
-		}
-	}
-	return []metricdata.ScopeMetrics{merged}, nil
-}
-
-func appendPoints(to, from metricdata.Aggregation) metricdata.Aggregation {
-	switch data := to.(type) {
-	case metricdata.Sum[float64]:
-		data.DataPoints = append(data.DataPoints, from.(metricdata.Sum[float64]).DataPoints...)
-		return data
-	case metricdata.Histogram[float64]:
-		data.DataPoints = append(data.DataPoints, from.(metricdata.Histogram[float64]).DataPoints...)
-		return data
-	case metricdata.Gauge[float64]:
-		data.DataPoints = append(data.DataPoints, from.(metricdata.Gauge[float64]).DataPoints...)
-		return data
-	}
-	return to
 }
 
 // zeroLead is how long before the totals their zeros are dated. Some stores keep only whole seconds.

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	collector "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	common "go.opentelemetry.io/proto/otlp/common/v1"
+	metrics "go.opentelemetry.io/proto/otlp/metrics/v1"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/codex-exporter/codex-exporter/exporter"
 	"github.com/codex-exporter/codex-exporter/internal/config"
@@ -39,8 +41,8 @@ type sender struct {
 	notBefore time.Time
 }
 
-func newSender(c *config.Config, path string, id Identity, logger *slog.Logger) (sender, error) {
-	t, err := newTarget(c, path)
+func newSender(c *config.Config, signal signal, id Identity, logger *slog.Logger) (sender, error) {
+	t, err := newTarget(c, signal)
 	if err == nil && hasCertificates(&t.OTLP) && !t.encrypted() {
 		logger.Warn("The OTLP certificates are not used, because the endpoint is not https", "endpoint", t.String())
 	}
@@ -58,10 +60,7 @@ func (s *sender) Close() {
 	}
 }
 
-// call is one request on a connection.
-type call func(context.Context, connection) error
-
-func (s *sender) send(ctx context.Context, r call) error {
+func (s *sender) send(ctx context.Context, request proto.Message) error {
 	var err error
 	for attempt := range s.Retries + 1 {
 		wait := time.Until(s.notBefore)
@@ -72,7 +71,7 @@ func (s *sender) send(ctx context.Context, r call) error {
 		if wait > 0 && !sleep(ctx, wait) {
 			return cmp.Or(err, s.busy)
 		}
-		err = s.sendOnce(ctx, r)
+		err = s.sendOnce(ctx, request)
 		if err == nil || failureOf(err).verdict != unavailable {
 			break
 		}
@@ -94,9 +93,9 @@ func sleep(ctx context.Context, wait time.Duration) (slept bool) {
 	}
 }
 
-func (s *sender) sendOnce(ctx context.Context, r call) error {
+func (s *sender) sendOnce(ctx context.Context, request proto.Message) error {
 	if s.connection == nil {
-		connection, err := s.target.connect(ctx)
+		connection, err := s.target.connect()
 		if err != nil {
 			return s.describe(failure{verdict: refused, cause: err.Error()})
 		}
@@ -104,7 +103,7 @@ func (s *sender) sendOnce(ctx context.Context, r call) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.target.Timeout)
 	defer cancel()
-	err := r(ctx, s.connection)
+	err := s.connection.send(ctx, request)
 	if err == nil {
 		return nil
 	}
@@ -130,7 +129,7 @@ func (s *sender) sendOnce(ctx context.Context, r call) error {
 
 // describe names the endpoint in a failure, and takes out any secret.
 func (s *sender) describe(f failure) error {
-	cause := s.target.secrets.hide(strings.TrimPrefix(f.cause, "failed to upload metrics: "))
+	cause := s.target.secrets.hide(f.cause)
 	f.cause = fmt.Sprintf("cannot push to %s over %s: %s", s.target, s.target.Protocol, cause)
 	if f.wait > 0 {
 		f.cause += fmt.Sprintf("; it asks for a pause of %s", f.wait.Round(time.Millisecond))
@@ -143,7 +142,7 @@ type Client struct{ sender }
 
 // New checks the settings, which must have an endpoint, and reads the certificates. It sends nothing.
 func New(c *config.Config, id Identity, logger *slog.Logger) (*Client, error) {
-	s, err := newSender(c, metricsPath, id, logger)
+	s, err := newSender(c, metricsSignal, id, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +160,7 @@ func Check(ctx context.Context, c *config.Config, logger *slog.Logger) error {
 		return err
 	}
 	defer client.Close()
-	return client.sendScopes(ctx, nil)
+	return client.sendMetrics(ctx, nil)
 }
 
 // Push sends snapshots in their order, in as few requests as their size allows. A request that is
@@ -169,10 +168,7 @@ func Check(ctx context.Context, c *config.Config, logger *slog.Logger) error {
 func (c *Client) Push(ctx context.Context, snapshots ...*exporter.Snapshot) error {
 	var first error
 	for batch := range batches(snapshots, MaxPoints) {
-		scopes, err := merge(ctx, batch)
-		if err == nil {
-			err = c.sendScopes(ctx, scopes)
-		}
+		err := c.sendMetrics(ctx, exporter.OTLPMetrics(batch...))
 		if isUnavailable(err) {
 			return err
 		}
@@ -193,7 +189,10 @@ func (c *Client) PushFromZero(ctx context.Context, s *exporter.Snapshot) error {
 
 func isUnavailable(err error) bool { return err != nil && failureOf(err).verdict == unavailable }
 
-func (c *Client) sendScopes(ctx context.Context, scopes []metricdata.ScopeMetrics) error {
-	metrics := &metricdata.ResourceMetrics{Resource: c.identity.resource(), ScopeMetrics: scopes}
-	return c.send(ctx, func(ctx context.Context, to connection) error { return to.sendMetrics(ctx, metrics) })
+func (c *Client) sendMetrics(ctx context.Context, batch []*metrics.Metric) error {
+	all := &metrics.ResourceMetrics{Resource: c.identity.resource()}
+	if len(batch) > 0 {
+		all.ScopeMetrics = []*metrics.ScopeMetrics{{Scope: &common.InstrumentationScope{Name: DefaultJob}, Metrics: batch}}
+	}
+	return c.send(ctx, &collector.ExportMetricsServiceRequest{ResourceMetrics: []*metrics.ResourceMetrics{all}})
 }

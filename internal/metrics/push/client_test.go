@@ -343,7 +343,7 @@ func TestADayOfTroubleLogsLittle(t *testing.T) {
 	}
 }
 
-// OpenTelemetry's exporters read the process's environment themselves.
+// Only the config may read the environment.
 func TestTheLibraryAddsNoHeaderOfAnotherProgram(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization=theirs")
 	eachProtocol(t, func(t *testing.T, protocol string) {

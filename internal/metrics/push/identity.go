@@ -14,7 +14,9 @@ import (
 	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/resource"
+	otlp "go.opentelemetry.io/proto/otlp/resource/v1"
 
+	"github.com/codex-exporter/codex-exporter/exporter"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
 	"github.com/codex-exporter/codex-exporter/internal/version"
@@ -82,12 +84,12 @@ func (id Identity) Relabel(job, instance string) {
 	}
 }
 
-func (id Identity) resource() *resource.Resource {
+func (id Identity) resource() *otlp.Resource {
 	attributes := make([]attribute.KeyValue, 0, len(id))
 	for name, value := range id {
 		attributes = append(attributes, attribute.String(name, strings.ToValidUTF8(value, "\uFFFD")))
 	}
-	return resource.NewSchemaless(attributes...)
+	return &otlp.Resource{Attributes: exporter.OTLPAttributes(attributes...)}
 }
 
 // storedInstance keeps the id in a file, since laptops change their host names.

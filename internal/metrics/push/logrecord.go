@@ -3,9 +3,11 @@ package push
 import (
 	"cmp"
 
+	"go.opentelemetry.io/otel/attribute"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
-	resource "go.opentelemetry.io/proto/otlp/resource/v1"
+
+	"github.com/codex-exporter/codex-exporter/exporter"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
@@ -27,17 +29,6 @@ var conventional = map[string]string{
 	"branch":                   "vcs.ref.head.name",
 }
 
-func resourceLogs(id Identity, batch []*logs.LogRecord) *logs.ResourceLogs {
-	all := &logs.ResourceLogs{Resource: &resource.Resource{}}
-	for _, a := range id.resource().Attributes() {
-		all.Resource.Attributes = append(all.Resource.Attributes, textAttribute(string(a.Key), a.Value.AsString()))
-	}
-	if len(batch) > 0 {
-		all.ScopeLogs = []*logs.ScopeLogs{{Scope: &common.InstrumentationScope{Name: DefaultJob}, LogRecords: batch}}
-	}
-	return all
-}
-
 // logRecord has the request's time, and as its observed time that of the first publication.
 func logRecord(r *record.Record) *logs.LogRecord {
 	api := agents.Provider(r.Agent, r.Model)
@@ -47,7 +38,7 @@ func logRecord(r *record.Record) *logs.LogRecord {
 	out := &logs.LogRecord{
 		EventName: eventName, SeverityNumber: logs.SeverityNumber_SEVERITY_NUMBER_INFO,
 		TimeUnixNano: uint64(r.Time.UnixNano()), ObservedTimeUnixNano: uint64(r.Published.UnixNano()),
-		Attributes: []*common.KeyValue{textAttribute("gen_ai.operation.name", api.Operation), textAttribute("gen_ai.provider.name", api.Name)},
+		Attributes: exporter.OTLPAttributes(attribute.String("gen_ai.operation.name", api.Operation), attribute.String("gen_ai.provider.name", api.Name)),
 	}
 	for f := range r.Fields() {
 		value := attributeValue(f)
@@ -56,10 +47,6 @@ func logRecord(r *record.Record) *logs.LogRecord {
 		}
 	}
 	return out
-}
-
-func textAttribute(name, text string) *common.KeyValue {
-	return &common.KeyValue{Key: name, Value: &common.AnyValue{Value: &common.AnyValue_StringValue{StringValue: text}}}
 }
 
 // attributeValue is nil for a field that is null or empty.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	collector "go.opentelemetry.io/proto/otlp/collector/logs/v1"
+	common "go.opentelemetry.io/proto/otlp/common/v1"
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
@@ -41,7 +42,7 @@ type Records struct {
 
 // NewRecords is New for records. The settings are those of Config.ForRecords.
 func NewRecords(c *config.Config, id Identity, logger *slog.Logger) (*Records, error) {
-	s, err := newSender(c, logsPath, id, logger)
+	s, err := newSender(c, logsSignal, id, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -133,6 +134,9 @@ func (d *delivery) flush(ctx context.Context, after ledger.Cursor) error {
 }
 
 func (r *Records) sendLogs(ctx context.Context, batch []*logs.LogRecord) error {
-	request := &collector.ExportLogsServiceRequest{ResourceLogs: []*logs.ResourceLogs{resourceLogs(r.identity, batch)}}
-	return r.send(ctx, func(ctx context.Context, to connection) error { return to.sendLogs(ctx, request) })
+	all := &logs.ResourceLogs{Resource: r.identity.resource()}
+	if len(batch) > 0 {
+		all.ScopeLogs = []*logs.ScopeLogs{{Scope: &common.InstrumentationScope{Name: DefaultJob}, LogRecords: batch}}
+	}
+	return r.send(ctx, &collector.ExportLogsServiceRequest{ResourceLogs: []*logs.ResourceLogs{all}})
 }

@@ -17,15 +17,20 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
 )
 
-const (
-	protocolGRPC = "grpc"
-	metricsPath  = "/v1/metrics"
-	logsPath     = "/v1/logs"
+const protocolGRPC = "grpc"
+
+// signal is a kind of data, with its path for HTTP and its method for gRPC.
+type signal struct{ path, method string }
+
+var (
+	metricsSignal = signal{"/v1/metrics", "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export"}
+	logsSignal    = signal{"/v1/logs", "/opentelemetry.proto.collector.logs.v1.LogsService/Export"}
 )
 
 // target is where and how to push, with every setting checked.
 type target struct {
 	config.OTLP
+	signal signal
 	// url has no user or password: they are in headers.
 	url     *url.URL
 	headers map[string]string
@@ -33,15 +38,15 @@ type target struct {
 	secrets secrets
 }
 
-func newTarget(c *config.Config, path string) (*target, error) {
+func newTarget(c *config.Config, signal signal) (*target, error) {
 	if err := c.CheckOTLP(); err != nil {
 		return nil, err
 	}
-	endpoint, err := endpointURL(c, path)
+	endpoint, err := endpointURL(c, signal.path)
 	if err != nil {
 		return nil, config.Invalid(fmt.Errorf("%s: otlp.endpoint is not a URL, such as http://localhost:4318", c.Origin("otlp.endpoint")))
 	}
-	t := &target{OTLP: c.OTLP, url: endpoint}
+	t := &target{OTLP: c.OTLP, signal: signal, url: endpoint}
 	t.tls, err = loadTLS(c)
 	if err != nil {
 		return nil, config.Invalid(err)
@@ -72,7 +77,7 @@ func endpointURL(c *config.Config, path string) (*url.URL, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	if strings.HasSuffix(strings.TrimSuffix(u.Path, "/"), metricsPath) {
+	if strings.HasSuffix(strings.TrimSuffix(u.Path, "/"), metricsSignal.path) {
 		u = u.JoinPath("../..")
 	}
 	return u.JoinPath(path), nil

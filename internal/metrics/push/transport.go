@@ -8,150 +8,101 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/go-logr/logr"
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
-	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
-	"go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	logs "go.opentelemetry.io/proto/otlp/collector/logs/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	grpcgzip "google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/codex-exporter/codex-exporter/internal/version"
 )
 
 const compressionGzip = "gzip"
 
-// connection dials when it is first used. Every answer but plain success is a *failure.
+// connection sends OTLP's export requests. It dials when it is first used.
 //
-// Metrics go through OpenTelemetry's exporters. Those read the OTEL_ variables too, so every option is
-// given here, and their retries are off, since they leave out a refused connection. Logs are sent as they are.
+// OpenTelemetry's exporters are not used: they hide an answer's details, follow
+// redirects with the headers, and read the OTEL_ variables behind the config's back.
 type connection interface {
-	sendMetrics(context.Context, *metricdata.ResourceMetrics) error
-	sendLogs(context.Context, *logs.ExportLogsServiceRequest) error
+	// send returns a *failure for every answer but plain success.
+	send(ctx context.Context, request proto.Message) error
 	close()
 }
 
-func (t *target) connect(ctx context.Context) (connection, error) {
-	otel.SetLogger(logr.Discard()) // It would complain of those variables at each reconnection, and may quote them.
+func (t *target) connect() (connection, error) {
 	if t.Protocol == protocolGRPC {
-		return t.connectGRPC(ctx)
+		return t.connectGRPC()
 	}
-	return t.connectHTTP(ctx)
+	return httpConnection{t, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: t.tls.Clone(), ForceAttemptHTTP2: true}}, nil
 }
 
 type grpcConnection struct {
 	*target
-	conn    *grpc.ClientConn
-	metrics metric.Exporter
+	conn *grpc.ClientConn
 }
 
-func (t *target) connectGRPC(ctx context.Context) (connection, error) {
+func (t *target) connectGRPC() (connection, error) {
 	security, port := insecure.NewCredentials(), "80"
 	if t.encrypted() {
 		security, port = credentials.NewTLS(t.tls), "443"
 	}
-	c := &grpcConnection{target: t}
-	var err error
-	c.conn, err = grpc.NewClient("dns:///"+net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), port)),
-		grpc.WithTransportCredentials(security), grpc.WithDisableServiceConfig(), grpc.WithUnaryInterceptor(c.call))
-	if err != nil {
-		return nil, err
-	}
-	c.metrics, err = otlpmetricgrpc.New(ctx,
-		otlpmetricgrpc.WithGRPCConn(c.conn), otlpmetricgrpc.WithTimeout(t.Timeout), otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig{}))
-	return c, err
+	address := net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), port))
+	conn, err := grpc.NewClient("dns:///"+address, grpc.WithTransportCredentials(security), grpc.WithDisableServiceConfig())
+	return grpcConnection{t, conn}, err
 }
 
-func (c *grpcConnection) call(ctx context.Context, method string, request, answer any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (c grpcConnection) send(ctx context.Context, request proto.Message) error {
+	var options []grpc.CallOption
 	if c.Compression == compressionGzip {
-		options = append(options, grpc.UseCompressor(compressionGzip))
+		options = append(options, grpc.UseCompressor(grpcgzip.Name))
 	}
-	err := invoke(metadata.NewOutgoingContext(ctx, metadata.New(c.headers)), method, request, answer, conn, options...)
-	return judgeGRPC(answer.(proto.Message), err)
+	ctx = metadata.NewOutgoingContext(ctx, metadata.New(c.headers))
+	// The answers for metrics and for logs have the same fields.
+	var answer logs.ExportLogsServiceResponse
+	if err := c.conn.Invoke(ctx, c.signal.method, request, &answer, options...); err != nil {
+		return judgeGRPC(err)
+	}
+	return judgeAnswer(&answer)
 }
 
-func (c *grpcConnection) sendMetrics(ctx context.Context, metrics *metricdata.ResourceMetrics) error {
-	return c.metrics.Export(ctx, metrics)
-}
-
-func (c *grpcConnection) sendLogs(ctx context.Context, request *logs.ExportLogsServiceRequest) error {
-	_, err := logs.NewLogsServiceClient(c.conn).Export(ctx, request)
-	return err
-}
-
-func (c *grpcConnection) close() { _ = c.conn.Close() } // Nothing is buffered.
+func (c grpcConnection) close() { _ = c.conn.Close() } // Nothing is buffered.
 
 type httpConnection struct {
 	*target
+	// transport is used without a client, so that no redirect hands the headers to another host.
 	transport *http.Transport
-	metrics   metric.Exporter
 }
 
-func (t *target) connectHTTP(ctx context.Context) (connection, error) {
-	compression := otlpmetrichttp.NoCompression
-	if t.Compression == compressionGzip {
-		compression = otlpmetrichttp.GzipCompression
+func (c httpConnection) send(ctx context.Context, request proto.Message) error {
+	body, err := proto.Marshal(request)
+	if err != nil {
+		return err
 	}
-	c := &httpConnection{target: t, transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: t.tls.Clone(), ForceAttemptHTTP2: true}}
-	var err error
-	c.metrics, err = otlpmetrichttp.New(ctx,
-		otlpmetrichttp.WithEndpointURL(t.url.String()),
-		otlpmetrichttp.WithTLSClientConfig(nil),
-		otlpmetrichttp.WithHeaders(map[string]string{}),
-		otlpmetrichttp.WithCompression(compression),
-		otlpmetrichttp.WithTimeout(t.Timeout),
-		otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}),
-		otlpmetrichttp.WithHTTPClient(&http.Client{Transport: c}),
-	)
-	return c, err
-}
-
-// RoundTrip gives the library only plain success. So it follows no redirect, which would hand the headers to another host.
-func (c *httpConnection) RoundTrip(r *http.Request) (*http.Response, error) {
-	if err := c.post(r.Clone(r.Context())); err != nil {
-		return nil, err
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody, Request: r}, nil
-}
-
-func (c *httpConnection) post(r *http.Request) error {
-	r.URL = c.url // The library drops the query.
+	header := http.Header{"User-Agent": {DefaultJob + "/" + version.Version()}}
 	for name, value := range c.headers {
-		if name != "content-type" && name != "content-encoding" {
-			r.Header.Set(name, value)
-		}
+		header.Set(name, value)
 	}
-	response, err := c.transport.RoundTrip(r)
+	header.Set("Content-Type", protobufType)
+	header.Del("Content-Encoding")
+	if c.Compression == compressionGzip {
+		header.Set("Content-Encoding", compressionGzip)
+		body = compress(body)
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	post.Header = header
+	response, err := c.transport.RoundTrip(post)
 	if err != nil {
 		return err
 	}
 	return judgeHTTP(response)
 }
 
-func (c *httpConnection) sendMetrics(ctx context.Context, metrics *metricdata.ResourceMetrics) error {
-	return c.metrics.Export(ctx, metrics)
-}
-
-func (c *httpConnection) sendLogs(ctx context.Context, request *logs.ExportLogsServiceRequest) error {
-	body, err := proto.Marshal(request)
-	if err != nil {
-		return err
-	}
-	header := http.Header{"Content-Type": {protobufType}}
-	if c.Compression == compressionGzip {
-		header.Set("Content-Encoding", compressionGzip)
-		body = compress(body)
-	}
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	r.Header = header
-	return c.post(r)
-}
+func (c httpConnection) close() { c.transport.CloseIdleConnections() }
 
 func compress(data []byte) []byte {
 	var packed bytes.Buffer
@@ -160,5 +111,3 @@ func compress(data []byte) []byte {
 	_ = w.Close()
 	return packed.Bytes()
 }
-
-func (c *httpConnection) close() { c.transport.CloseIdleConnections() }
