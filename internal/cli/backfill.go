@@ -23,10 +23,8 @@ const (
 	// safeAge keeps an imported block clear of what Prometheus still has only in memory, which it would drop at a restart.
 	safeAge = 4 * time.Hour
 	// lookBack is how long Prometheus takes a sample for current.
-	lookBack = 5 * time.Minute
-	// backfillRetries waits out a quarter of a minute of overload.
-	backfillRetries = 6
-	progressEvery   = 2 * time.Second
+	lookBack      = 5 * time.Minute
+	progressEvery = 2 * time.Second
 )
 
 type backfillOptions struct {
@@ -74,7 +72,7 @@ func (a *app) backfill(ctx context.Context, o backfillOptions) error {
 	if span.Step > lookBack {
 		a.logger.Warn("Steps of more than 5m leave gaps in graphs of a counter itself; increase() needs a range of several steps", "step", span.Step)
 	}
-	id, err := liveIdentity(ctx, c)
+	id, err := backfill.LiveIdentity(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -109,19 +107,6 @@ func (o backfillOptions) span(now time.Time, calendar query.Calendar) (span back
 		return span, usageErrorf("--since %s is after --until %s", o.since, o.until)
 	}
 	return span, nil
-}
-
-// liveIdentity is that of the push if there is one, and else that of a plain scrape config.
-func liveIdentity(ctx context.Context, c *config.Config) (push.Identity, error) {
-	if c.OTLP.Endpoint != "" {
-		return push.LastingIdentity(ctx, c)
-	}
-	id := push.Identity{}
-	id.Relabel(push.DefaultJob, c.Listen)
-	if c.Listen == config.ListenOff {
-		id.Relabel("", config.Default().Listen)
-	}
-	return id, nil
 }
 
 func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) (*backfill.Samples, error) {
@@ -219,18 +204,12 @@ func (a *app) pushHistory(ctx context.Context, s serve.Settings, span backfill.O
 	if err != nil || samples.Series() == 0 {
 		return err
 	}
-	// The first request finds a wrong setting, which waiting does not mend.
-	client.Retries = lastPushRetries
-	progress, done := a.backfillProgress(samples.Points()), int64(0)
-	for batch, points := range samples.Batches(push.MaxPoints) {
-		if err := client.Push(ctx, batch...); err != nil {
-			if done > 0 {
-				return fmt.Errorf("%w\nTo go on from here, add --since %s", err, stamp(batch[0].Time))
-			}
-			return fmt.Errorf("%w\nTo take old points, Prometheus needs storage.tsdb.out_of_order_time_window: %dd or more", err, a.daysSince(samples.From()))
-		}
-		client.Retries, done = backfillRetries, done+int64(points)
-		progress(done)
+	done, next, err := samples.Push(ctx, client, a.backfillProgress(samples.Points()))
+	if err != nil && done > 0 {
+		return fmt.Errorf("%w\nTo go on from here, add --since %s", err, stamp(next))
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nTo take old points, Prometheus needs storage.tsdb.out_of_order_time_window: %dd or more", err, a.daysSince(samples.From()))
 	}
 	fmt.Fprintf(a.stderr, `
 Pushed %d points up to %s. Prometheus keeps them only with --storage.tsdb.retention.time=%dd or more.

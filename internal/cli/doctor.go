@@ -1,12 +1,18 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/codex-exporter/codex-exporter/internal/doctor"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
 type doctorOptions struct {
@@ -55,10 +61,56 @@ func (a *app) doctor(ctx context.Context, options doctorOptions) error {
 		if !options.allSettings {
 			result.DropDefaults()
 		}
-		err = result.WriteText(a.stdout)
+		err = writeDoctorText(a.stdout, result)
 	}
 	if err == nil && (result.Problems > 0 || options.strict && result.Warnings > 0) {
 		return exitStatus(exitFailure)
 	}
 	return err
+}
+
+func writeDoctorText(w io.Writer, r *doctor.Result) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "codex-exporter %s\n\nSettings\n", r.Version)
+	if len(r.Settings) == 0 {
+		fmt.Fprintln(out, "  All are at their defaults, which --all-settings lists.")
+	}
+	var settings human.Table
+	for _, s := range r.Settings {
+		settings.Add("", s.Key, s.Origin.String(), cmp.Or(s.Value, "-"))
+	}
+	if err := settings.Write(out); err != nil {
+		return err
+	}
+	for i, f := range r.Findings {
+		if i == 0 || f.Check != r.Findings[i-1].Check {
+			fmt.Fprintf(out, "\n%s%s\n", strings.ToUpper(f.Check[:1]), f.Check[1:])
+		}
+		writeFinding(out, f)
+	}
+	if r.Problems+r.Warnings == 0 {
+		fmt.Fprint(out, "\nAll is well.\n")
+	} else {
+		fmt.Fprintf(out, "\n%s, %s.\n", human.Plural(r.Problems, "problem"), human.Plural(r.Warnings, "warning"))
+	}
+	return out.Flush()
+}
+
+func writeFinding(w io.Writer, f doctor.Finding) {
+	const shown = 10
+	line := func(mark, text string) { fmt.Fprintf(w, "  %-8s %s\n", mark, human.Printable(text)) }
+	if f.Level == doctor.Problem || f.Level == doctor.Warning {
+		line(strings.ToUpper(string(f.Level)), f.Message)
+	} else {
+		line(string(f.Level), f.Message)
+	}
+	for _, detail := range f.Details[:min(len(f.Details), shown)] {
+		line("", "  "+detail)
+	}
+	if more := len(f.Details) - shown; more > 0 {
+		line("", fmt.Sprintf("  and %d more, which --format json lists", more))
+	}
+	if f.Advice != "" {
+		line("", "-> "+f.Advice)
+	}
 }

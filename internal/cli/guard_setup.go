@@ -21,6 +21,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
+	"github.com/codex-exporter/codex-exporter/internal/service"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
@@ -84,7 +85,7 @@ func (a *app) hookedHomes(c *config.Config) (homes []hookedHome, err error) {
 // hookProgram prefers the program's name on the PATH, which outlasts a package manager's upgrade.
 func hookProgram() (string, error) {
 	program, err := os.Executable()
-	err = cmp.Or(err, checkLasting(program))
+	err = cmp.Or(err, service.CheckLasting(program))
 	if onPath, missing := exec.LookPath("codex-exporter"); missing == nil && source.SameFile(onPath, program) {
 		return onPath, err
 	}

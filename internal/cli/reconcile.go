@@ -36,7 +36,7 @@ JSONL or CSV, those take the ledger's place. - reads standard input. No connecti
 			if format == "json" {
 				return json.NewEncoder(a.stdout).Encode(result)
 			}
-			return result.WriteTable(a.stdout)
+			return writeReconcileTable(a.stdout, result)
 		},
 	}
 	addWhereFlag(command.Flags(), &where)

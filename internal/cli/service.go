@@ -1,17 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"os/user"
-	"path/filepath"
-	"runtime"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -48,7 +42,7 @@ func (a *app) serviceCommand() *cobra.Command {
 
 func (a *app) serviceAction(name, short string, action func(context.Context, service.Service) error) *cobra.Command {
 	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
-		s, err := a.hostService()
+		s, err := service.ForUser(a.env)
 		if err != nil {
 			return err
 		}
@@ -76,24 +70,6 @@ func (a *app) serviceInstallCommand() *cobra.Command {
 		}
 	})
 	return command
-}
-
-func (a *app) hostService() (service.Service, error) {
-	if a.env.Home == "" {
-		return service.Service{}, errors.New("there is no home folder to keep a service in; set HOME")
-	}
-	host := service.Host{
-		OS: cmp.Or(a.env.GOOS, runtime.GOOS), Home: a.env.Home, User: strconv.Itoa(os.Getuid()),
-		Getenv: a.env.Getenv, Run: service.Exec,
-	}
-	if runtime.GOOS == "windows" {
-		account, err := user.Current()
-		if err != nil {
-			return service.Service{}, err
-		}
-		host.User = account.Username
-	}
-	return service.New(host)
 }
 
 // serviceSpec checks the settings and prices first, because a service that
@@ -133,7 +109,7 @@ func (a *app) printService(s service.Service, spec service.Spec) error {
 }
 
 func (a *app) installService(ctx context.Context, s service.Service, spec service.Spec, c config.Config) error {
-	if err := checkLasting(spec.Program); err != nil {
+	if err := service.CheckLasting(spec.Program); err != nil {
 		return err
 	}
 	if err := s.Install(ctx, spec); err != nil {
@@ -186,12 +162,4 @@ func (a *app) runService(ctx context.Context, path string) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return launch.Supervise(ctx, program)
-}
-
-// checkLasting refuses a program that will not be there when it is wanted.
-func checkLasting(program string) error {
-	if strings.Contains(filepath.ToSlash(program), "/go-build") {
-		return errors.New("this binary belongs to 'go run' and will be deleted; run 'go install ./cmd/codex-exporter' and use that one")
-	}
-	return nil
 }

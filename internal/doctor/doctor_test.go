@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -60,11 +61,11 @@ func healthy(t *testing.T, v vars) *Exam { return withLog(t, "0.177.3-single", v
 
 func text(t *testing.T, r *Result) string {
 	t.Helper()
-	var out strings.Builder
-	if err := r.WriteText(&out); err != nil {
+	out, err := json.MarshalIndent(r, "", " ")
+	if err != nil {
 		t.Fatal(err)
 	}
-	return out.String()
+	return string(out)
 }
 
 // expect wants one finding of a level that has all the words, and none more serious.

@@ -1,12 +1,8 @@
 package doctor
 
 import (
-	"bufio"
-	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
@@ -80,51 +76,4 @@ func (r *Result) take(checks ...check) {
 // DropDefaults leaves only the settings that the user gave.
 func (r *Result) DropDefaults() {
 	r.Settings = slices.DeleteFunc(r.Settings, func(s config.Setting) bool { return s.Origin.Source == config.FromDefault })
-}
-
-// WriteText writes the result for a person to read.
-func (r *Result) WriteText(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "codex-exporter %s\n\nSettings\n", r.Version)
-	if len(r.Settings) == 0 {
-		fmt.Fprintln(out, "  All are at their defaults, which --all-settings lists.")
-	}
-	var settings human.Table
-	for _, s := range r.Settings {
-		settings.Add("", s.Key, s.Origin.String(), cmp.Or(s.Value, "-"))
-	}
-	if err := settings.Write(out); err != nil {
-		return err
-	}
-	for i, f := range r.Findings {
-		if i == 0 || f.Check != r.Findings[i-1].Check {
-			fmt.Fprintf(out, "\n%s%s\n", strings.ToUpper(f.Check[:1]), f.Check[1:])
-		}
-		f.write(out)
-	}
-	if r.Problems+r.Warnings == 0 {
-		fmt.Fprint(out, "\nAll is well.\n")
-	} else {
-		fmt.Fprintf(out, "\n%s, %s.\n", human.Plural(r.Problems, "problem"), human.Plural(r.Warnings, "warning"))
-	}
-	return out.Flush()
-}
-
-func (f *Finding) write(w io.Writer) {
-	const shown = 10
-	line := func(mark, text string) { fmt.Fprintf(w, "  %-8s %s\n", mark, human.Printable(text)) }
-	if f.Level == Problem || f.Level == Warning {
-		line(strings.ToUpper(string(f.Level)), f.Message)
-	} else {
-		line(string(f.Level), f.Message)
-	}
-	for _, detail := range f.Details[:min(len(f.Details), shown)] {
-		line("", "  "+detail)
-	}
-	if more := len(f.Details) - shown; more > 0 {
-		line("", fmt.Sprintf("  and %d more, which --format json lists", more))
-	}
-	if f.Advice != "" {
-		line("", "-> "+f.Advice)
-	}
 }

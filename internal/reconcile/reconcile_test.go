@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -246,7 +247,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := compare(text, exportHeader+day(1, ",,,,,"))
 		if err == nil {
-			err = r.WriteTable(io.Discard)
+			err = json.NewEncoder(io.Discard).Encode(r)
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), "f1") {
 			t.Fatalf("the error names no file: %v", err)

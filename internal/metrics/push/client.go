@@ -19,6 +19,9 @@ import (
 )
 
 const (
+	// FinalRetries is for a push that no other will follow.
+	FinalRetries = 2
+
 	firstRetryWait = 250 * time.Millisecond
 	// mostPatience is the longest that a request waits for an endpoint that has asked for a pause, and
 	// mostPause the longest pause that is believed.

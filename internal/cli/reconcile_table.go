@@ -1,4 +1,4 @@
-package reconcile
+package cli
 
 import (
 	"cmp"
@@ -8,28 +8,28 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/codex-exporter/codex-exporter/internal/reconcile"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-// WriteTable writes the result for a person to read.
-func (r *Result) WriteTable(w io.Writer) error {
+func writeReconcileTable(w io.Writer, r *reconcile.Result) error {
 	titles := []string{"DATE", "MODEL", "OPENAI TOKENS", strings.ToUpper(r.Beside) + " TOKENS", "±REQUESTS", "±INPUT", "±CACHED", "±OUTPUT", "±COST", "LIKELY CAUSE"}
 	table := human.Table{Right: func(i int) bool { return i > 1 && i < len(titles)-1 }}
 	table.Add(titles...)
 	table.Rule()
 	for _, row := range r.Rows {
-		table.Add(slices.Concat([]string{row.Date, row.Model}, row.cells(), []string{row.cost(), cmp.Or(strings.Join(row.Causes, ", "), "(equal)")})...)
+		table.Add(slices.Concat([]string{row.Date, row.Model}, sideCells(row.Sides), []string{differenceCost(row), cmp.Or(strings.Join(row.Causes, ", "), "(equal)")})...)
 	}
 	table.Rule()
-	table.Add(append([]string{"Total", ""}, r.Totals.cells()...)...)
+	table.Add(append([]string{"Total", ""}, sideCells(r.Totals)...)...)
 	if err := table.Write(w); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "\n%s\n", strings.Join(append(r.verdict(), r.Notes...), "\n"))
+	_, err := fmt.Fprintf(w, "\n%s\n", strings.Join(append(reconcileVerdict(r), r.Notes...), "\n"))
 	return err
 }
 
-func (r *Result) verdict() []string {
+func reconcileVerdict(r *reconcile.Result) []string {
 	if r.Differing == 0 {
 		return []string{"The two sides agree."}
 	}
@@ -40,7 +40,7 @@ func (r *Result) verdict() []string {
 	return lines
 }
 
-func (s *Sides) cells() []string {
+func sideCells(s reconcile.Sides) []string {
 	d := &s.Difference
 	return []string{
 		human.Thousands(s.OpenAI.Total), human.Thousands(s.Ours.Total),
@@ -58,7 +58,7 @@ func signed(n *int64) string {
 	return human.Thousands(*n)
 }
 
-func (r *Row) cost() string {
+func differenceCost(r reconcile.Row) string {
 	switch {
 	case len(r.Causes) == 0, r.Cost != nil && *r.Cost == 0:
 		return ""
