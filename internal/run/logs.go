@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
@@ -38,13 +39,13 @@ type log struct {
 	read     source.Stamp
 	err      error
 	sessions map[count.SessionID]*usage.Session
-	// events are its requests and turns. Those from committed on may come again.
+	// events are of all kinds. Those from index committed on are dropped if the read fails.
 	events    []usage.Event
 	committed int
 }
 
-// update reads what is new, and returns the logs that had any. A sweep waits for
-// pace times its own cost. Until then only known logs and the places of new ones are looked at.
+// update reads what is new, and returns the logs that changed. After a sweep of whole homes, the next one
+// waits pace times as long as that took. Meanwhile it checks only known logs and the folders where new ones appear.
 func (l *logs) update(ctx context.Context, pace time.Duration) (changed []*log) {
 	began := time.Now()
 	if began.Sub(l.swept) >= pace*l.sweepCost {
@@ -95,7 +96,7 @@ func (l *logs) notice(file count.File) {
 	l.known[id].File = file
 }
 
-// readOn leaves a log that has gone to the next sweep, which finds it if it was archived.
+// readOn reads from the cursor. A missing file is no error: if it was archived, the next sweep finds it.
 func (l *log) readOn(ctx context.Context) {
 	l.read = l.Stamp
 	l.err = l.Home.Source.Read(ctx, l.Log, l.cursor, l)
@@ -105,6 +106,11 @@ func (l *log) readOn(ctx context.Context) {
 	}
 }
 
+// hasUsage reports whether the log has a request or a turn since the run began.
+func (l *log) hasUsage() bool {
+	return slices.ContainsFunc(l.events, func(e usage.Event) bool { return e.Kind == usage.KindRequest || e.Kind == usage.KindTurn })
+}
+
 func (l *log) Restart(bool) {
 	l.events, l.committed = nil, 0
 }
@@ -112,13 +118,13 @@ func (l *log) Restart(bool) {
 func (*log) Revision(int)      {}
 func (*log) Skip(int64, error) {}
 
-// Event passes over a saved stream, which tells of another run.
+// Event ignores a saved stream, because that is the output of another run.
 func (l *log) Event(e *usage.Event) {
 	if e.Session.Streamed {
 		return
 	}
 	l.sessions[count.IDOf(e.Session)] = e.Session
-	if (e.Kind == usage.KindRequest || e.Kind == usage.KindTurn) && !e.Time.Before(l.started) {
+	if !e.Time.Before(l.started) {
 		l.events = append(l.events, *e)
 	}
 }

@@ -33,10 +33,10 @@ type Meter struct {
 	settings count.Settings
 	logs     logs
 	sessions map[count.SessionID]*session
-	// streamed are the stream's requests.
+	// streamed are the stream's events.
 	streamed []usage.Event
 
-	// inbox has the stream's events until the next update. Only it is safe for concurrent use.
+	// inbox has the stream's events until the next update. No other field is safe for concurrent use.
 	mu    sync.Mutex
 	inbox []usage.Event
 }
@@ -55,7 +55,7 @@ type session struct {
 	// lastTurn is empty before a turn has ended. broken says that one did not complete.
 	lastTurn usage.Status
 	broken   bool
-	// tagged is how far the spool has its tags.
+	// tagged is the time up to which the spool has the session's tags.
 	tagged time.Time
 }
 
@@ -132,11 +132,11 @@ func (m *Meter) noteStreamed(e *usage.Event) {
 	}
 	s.inBanner = s.inBanner || !e.Session.Streamed
 	s.note(e)
-	if e.Kind != usage.KindRequest {
+	if !e.Session.Streamed {
 		return
 	}
-	s.perRequest = s.perRequest || !e.Request.Aggregate
-	if e.Request.Aggregate && e.Scope == usage.Global {
+	s.perRequest = s.perRequest || e.Kind == usage.KindRequest && !e.Request.Aggregate
+	if e.Kind == usage.KindRequest && e.Request.Aggregate && e.Scope == usage.Global {
 		e.Request.Tokens = e.Request.Tokens.Beyond(m.recordedEarlier(e))
 	}
 	m.streamed = append(m.streamed, *e)
@@ -152,7 +152,7 @@ func (m *Meter) recordedEarlier(sum *usage.Event) (earlier usage.Tokens) {
 			earlier = count.Grown(earlier, e.Request.Tokens)
 		}
 	})
-	// A total that is no larger has started over.
+	// If the total did not grow, the agent has restarted it from zero.
 	if sum.Request.Tokens.Beyond(earlier).Total() == 0 {
 		return usage.Tokens{}
 	}
@@ -231,25 +231,32 @@ func (m *Meter) adoptSubagents() {
 	}
 }
 
-// byModel counts the logs of the run's sessions, and then its stream.
+// byModel counts the stream and the logs of the run's sessions.
 func (m *Meter) byModel() query.Sums[string] {
-	models := query.Sums[string]{}
-	scan := count.NewScan(m.settings, nil, func(e *count.Entry) { models.At(e.Request.Model).Add(e) })
-	add := func(file count.File, events []usage.Event) {
-		scan.Begin(file, time.Now)
-		for i := range events {
-			if e := &events[i]; e.Kind == usage.KindRequest && m.sessions[count.IDOf(e.Session)] != nil {
-				scan.Event(e)
-			}
-		}
-		_ = scan.Commit(nil, 0) // A Scan stores nothing.
-	}
+	files := []count.File{{Home: &count.Home{}}}
+	events := [][]usage.Event{m.streamed}
 	for _, l := range m.logs.all {
 		if m.owns(l) {
-			add(l.File, l.events)
+			files = append(files, l.File)
+			events = append(events, l.events)
 		}
 	}
-	add(count.File{Home: &count.Home{}}, m.streamed)
-	scan.Finish()
+	models := query.Sums[string]{}
+	scan := count.NewScan(m.settings, files, func(e *count.Entry) {
+		if e.Kind == usage.KindRequest {
+			models.At(e.Request.Model).Add(e)
+		}
+	})
+	scan.Count(files, func(i int, sink source.Sink) { m.replay(events[i], sink) })
 	return models
+}
+
+// replay sends the events of the run's own sessions to a sink. A database also has those of other sessions.
+func (m *Meter) replay(events []usage.Event, sink source.Sink) {
+	for i := range events {
+		if m.sessions[count.IDOf(events[i].Session)] != nil {
+			sink.Event(&events[i])
+		}
+	}
+	_ = sink.Commit(nil, 0) // The sink stores nothing, so it cannot fail.
 }

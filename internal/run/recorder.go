@@ -16,7 +16,7 @@ import (
 const (
 	// maxEarly bounds the input that is kept until the output shows the format.
 	maxEarly = 16 << 20
-	// maxWarnings keeps a stream of novelties from flooding the command's stderr.
+	// maxWarnings keeps a stream of unknown records from flooding the command's stderr.
 	maxWarnings = 10
 	// maxUnknown keeps it from flooding the spool.
 	maxUnknown = 1000
@@ -114,7 +114,7 @@ func (r *recorder) parse(line []byte) {
 }
 
 func (r *recorder) emit(e *usage.Event) {
-	// A command that prints a log has not used what the log tells of.
+	// If the command only prints a log, the usage in that log is not this run's.
 	if !e.Session.Streamed {
 		return
 	}

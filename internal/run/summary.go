@@ -40,7 +40,7 @@ func (m *Meter) missing(killed bool) (causes []string) {
 		if l.err != nil && (m.owns(l) || len(l.sessions) == 0) {
 			causes = append(causes, fmt.Sprintf("a log could not be read (%v)", l.err))
 		}
-		if len(m.sessions) == 0 && len(l.events) > 0 {
+		if len(m.sessions) == 0 && l.hasUsage() {
 			causes = append(causes, missingName)
 		}
 	}

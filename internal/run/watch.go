@@ -98,9 +98,9 @@ func (w *watch) sum() *Summary {
 	return s
 }
 
-// recordTags extends each session's tags to its latest request, so that they last if this
-// process is killed, and never reach into a later run. A log that is out of reach may
-// hold later requests than the stream, so at the end the tags of its session go on to then.
+// recordTags extends each session's tags to its latest request, so that they survive if this
+// process is killed, and never cover a later run. If a session's log was not found, that log
+// may hold later requests than the stream does, so its tags are extended to end.
 func (w *watch) recordTags(end time.Time) {
 	if w.Tags == "" {
 		return

@@ -19,7 +19,7 @@ import (
 var ErrNoSession = errors.New("no session to follow: the homes have no logs yet; name a file")
 
 // Follow prints one file, by default the newest session, and then what is
-// added to it, until the context ends. It is a view, and counts for nothing.
+// added to it, until the context ends. It stores nothing.
 func (r *Reader) Follow(ctx context.Context, paths []string) error {
 	it, err := r.choose(paths)
 	if err != nil {
@@ -41,8 +41,7 @@ func (r *Reader) Follow(ctx context.Context, paths []string) error {
 
 	began := r.Now()
 	scan := r.newScan(it)
-	scan.Begin(it.File, r.Now)
-	sink := flushing{follow.Watch(scan, it.Path, r.Logger), r.Printer}
+	sink := flushing{follow.Watch(scan.Begin(it.File, r.Now), it.Path, r.Logger), r.Printer}
 	tags := &liveTags{Reader: r, scan: scan, read: began}
 	emit := func(e *usage.Event) {
 		tags.await(ctx, e)

@@ -86,13 +86,13 @@ func (r *Reader) newScan(items ...item) *count.Scan {
 }
 
 func (r *Reader) read(ctx context.Context, scan *count.Scan, it item) error {
-	scan.Begin(it.File, func() time.Time {
+	facts := scan.Begin(it.File, func() time.Time {
 		if it.pipe {
 			return r.Now()
 		}
 		return it.Modified()
 	})
-	sink := flushing{follow.Watch(scan, it.Path, r.Logger), r.Printer}
+	sink := flushing{follow.Watch(facts, it.Path, r.Logger), r.Printer}
 	input := source.Input{Name: it.Name, Path: it.Path, Content: r.Content}
 	switch folder, isFolder := it.Home.Source.(*source.Folder); {
 	case it.pipe:

@@ -40,7 +40,7 @@ func (t *liveTags) await(ctx context.Context, e *usage.Event) {
 	if e.Kind != usage.KindRequest || due.Before(t.read) {
 		return
 	}
-	// A time in the future is that of another clock, and says nothing about when to look.
+	// Do not wait for a request that is dated in the future: another clock wrote it.
 	if wait := due.Sub(t.Now()); wait <= tagDelay {
 		select {
 		case <-ctx.Done():

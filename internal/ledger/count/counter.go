@@ -17,17 +17,19 @@ type Log struct {
 	Machine, Path string
 	Defaults
 
-	// MayBeCopy says that another log may hold the same facts. Copies are logs of one session and one Group.
+	// MayBeCopy says that another log may hold the same facts. Two logs are copies if they have the same session and Group.
 	MayBeCopy bool
 	Group     uint64
 	// Origin, if set, is the same for the copies of a log that names no session, as in a cloned ledger.
 	Origin uint64
-	// Apart keeps what a copy adds with its own home. Otherwise it goes to the home of the session's first log.
+	// Apart credits the facts that only this copy has to its own home, and not to the home of the session's first log.
 	Apart bool
+	// CountStreamFirst counts a stream's facts at once. Otherwise a Driver holds them until it has counted all logs.
+	CountStreamFirst bool
 }
 
-// Counter turns facts into entries. It takes out what several logs have in
-// common: whichever comes first keeps a fact, so nothing is ever taken back.
+// Counter removes the facts that several logs have in common, and prices the rest. The first
+// log to give a fact keeps it, so no entry is ever taken back. Use it through a Driver.
 // An entry's session is as logged, with an id and a role; see Display.
 type Counter struct {
 	// Emit receives the entries, and may change them.
@@ -78,11 +80,11 @@ type counted struct {
 	observed, streamed bool
 }
 
-// delta is what a fact adds to a request.
+// delta is what a fact adds to a request: its size now and before, and its new searches.
 type delta struct {
 	whole, before usage.Tokens
 	searches      int64
-	// counts adds one to the requests, and final is for the histograms.
+	// counts says that the request is new, and final that histograms should now observe it.
 	counts, final bool
 }
 
@@ -104,7 +106,7 @@ func (c *Counter) Reset() {
 	c.streams.unmatched = emptied(c.streams.unmatched)
 }
 
-// emptied reuses a map, unless that has grown so large that clearing it is slow.
+// emptied reuses a map, unless the map has grown so large that clearing it is slow.
 func emptied[M ~map[K]V, K comparable, V any](m M) M {
 	if m == nil || len(m) > 256 {
 		return M{}
@@ -113,13 +115,13 @@ func emptied[M ~map[K]V, K comparable, V any](m M) M {
 	return m
 }
 
-// Begin starts on a stretch of a log.
+// Begin says which log the next facts come from.
 func (c *Counter) Begin(log Log) {
 	c.log = log
 	c.logged = nil
 }
 
-// Add counts a fact.
+// Add counts a fact. A kind that has no case here is counted once and emitted, as a turn is.
 func (c *Counter) Add(fact *usage.Event) {
 	if fact.Session != c.logged {
 		c.enter(fact.Session)
@@ -236,7 +238,8 @@ func (c *Counter) addRequest(fact *usage.Event) {
 	c.Emit(e)
 }
 
-// deltaOf also gives a growth a key of its own, if it is a record apart from the request that grew.
+// deltaOf returns what an entry adds to its request. If the addition is exported
+// as a record of its own, deltaOf also gives the entry a new key.
 func (c *Counter) deltaOf(e *Entry) delta {
 	r := &e.Request
 	d := delta{whole: r.Tokens, searches: r.WebSearches, counts: !r.Aggregate, final: !r.Aggregate && !r.Partial}
@@ -267,7 +270,8 @@ func (c *Counter) deltaOf(e *Entry) delta {
 // Grown is the larger of each count.
 func Grown(was, now usage.Tokens) usage.Tokens { return was.Add(now.Beyond(was)) }
 
-// Grow takes a later state of a request: the larger of each count, and its labels unless r was final.
+// Grow merges a later state of a request into r. It keeps the larger of each count,
+// and takes the later labels only if r was partial.
 func Grow(r, later *usage.Request) {
 	tokens := Grown(r.Tokens, later.Tokens)
 	searches := max(r.WebSearches, later.WebSearches)

@@ -6,16 +6,16 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Once turns the events of one log into facts. It passes each on the first time
-// that it comes, so reading a log again does no harm.
+// Once turns the events of one log into facts. It passes on only the events that
+// are new, so reading a log again does no harm.
 type Once struct {
 	Keys *KeySet
 	// Undated gives the time of an event that has none.
 	Undated func() time.Time
-	// Insert receives each new fact, and the key that it has as one.
+	// Insert receives each new fact, and the fact's key.
 	Insert func(e *usage.Event, key uint64)
 
-	// growing is the last request under a global key, kept back in case it comes again larger.
+	// growing is the last request under a global key, held back in case the next line has larger counts.
 	growing usage.Event
 }
 
@@ -36,7 +36,7 @@ func (o *Once) Add(e *usage.Event) {
 	}
 }
 
-// Flush passes on the request that was kept back.
+// Flush passes on the request that was held back.
 func (o *Once) Flush() {
 	if o.growing.Session != nil {
 		o.insertOnce(&o.growing)
@@ -53,7 +53,7 @@ func (o *Once) insertOnce(e *usage.Event) {
 
 func (o *Once) hold(e *usage.Event) {
 	held := &o.growing
-	// An aggregate that grew is more requests, made at another time.
+	// An aggregate grows because of later requests, so its growth keeps its own time.
 	if held.Session != nil && held.Key == e.Key && held.Request.Partial && !e.Request.Aggregate {
 		Grow(&held.Request, &e.Request)
 	} else {
@@ -65,14 +65,14 @@ func (o *Once) hold(e *usage.Event) {
 	}
 }
 
-// HasWindows reports whether a reading says anything about the quota itself.
+// HasWindows reports whether a quota reading has any window.
 func HasWindows(l *usage.RateLimit) bool { return l.Windows[0].Length > 0 || l.Windows[1].Length > 0 }
 
-// clockSkew is how far ahead of this clock a reading can be and still be believed.
+// clockSkew is how far ahead of this machine's clock a quota reading can be and still be believed.
 const clockSkew = time.Hour
 
-// IsNewer reports whether a reading takes the place of one that is held. One
-// written under a clock that was far ahead does not block those after it.
+// IsNewer reports whether an offered quota reading replaces the one that is held.
+// A reading dated far in the future does not block later ones.
 func IsNewer(offered, held, now time.Time) bool {
 	horizon := now.Add(clockSkew)
 	if offered.After(horizon) != held.After(horizon) {

@@ -17,7 +17,7 @@ type run struct {
 	tags       usage.Tags
 }
 
-// add takes a fact of usage.KindRun. A run is recorded again each time that it has gone on.
+// add takes a fact of usage.KindRun. A run is recorded again whenever it gets longer, so the longest record wins.
 func (r runs) add(fact *usage.Event) {
 	id := IDOf(fact.Session)
 	next := run{fact.Time, fact.Time.Add(fact.Run.Length), fact.Run.Tags}
@@ -32,7 +32,7 @@ func (r runs) add(fact *usage.Event) {
 	}
 }
 
-// tagsOf returns a request's tags. In a run within another it has those of both, and the inner one wins.
+// tagsOf returns a request's tags. If runs are nested, it has the tags of all, and the inner run wins a conflict.
 func (r runs) tagsOf(fact *usage.Event) usage.Tags {
 	tags := fact.Request.Tags
 	for _, run := range r[IDOf(fact.Session)] {
@@ -49,13 +49,3 @@ func (r runs) tagsOf(fact *usage.Event) usage.Tags {
 	}
 	return tags
 }
-
-// AddRun takes a fact of usage.KindRun, which must come before the requests that it tags. It ignores any other.
-func (c *Counter) AddRun(fact *usage.Event) {
-	if fact.Kind == usage.KindRun {
-		c.runs.add(fact)
-	}
-}
-
-// AddRun is as in Counter.
-func (s *Scan) AddRun(fact *usage.Event) { s.counter.AddRun(fact) }

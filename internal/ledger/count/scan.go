@@ -3,186 +3,109 @@ package count
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// File is a log in a home that has its label.
-type File struct {
-	source.Log
-	Home *Home
-}
-
-// Home is a home with a label that no other in its list has.
-type Home struct {
-	source.Home
-	Label string
-}
-
-// Label gives each home its label. One that is named twice is the same *Home both times.
-func Label(specs []source.Home) []*Home {
-	homes := make([]*Home, len(specs))
-	for i, spec := range specs {
-		homes[i] = &Home{Home: spec}
-		first := slices.IndexFunc(homes[:i], func(h *Home) bool { return h.SameAs(&spec) })
-		if first >= 0 {
-			homes[i] = homes[first]
-		}
-	}
-	taken := map[string]bool{}
-	// A name that the user chose comes before a folder's.
-	for _, named := range []bool{true, false} {
-		for _, h := range homes {
-			if h.Label != "" || named != (h.Name != "") {
-				continue
-			}
-			h.Label = h.Home.Label()
-			if taken[h.Label] {
-				h.Label = h.DistinctLabel(h.Label)
-			}
-			taken[h.Label] = true
-		}
-	}
-	return homes
-}
-
-// List finds the logs of some homes.
-func List(homes []*Home) (files []File, problems []source.Problem) {
-	for i, home := range homes {
-		if slices.Contains(homes[:i], home) {
-			continue
-		}
-		listing := home.Source.List()
-		problems = append(problems, listing.Problems...)
-		for _, log := range listing.Logs {
-			files = append(files, File{log, home})
-		}
-	}
-	return files, problems
-}
-
-// Scan counts logs as they are read, with no ledger. It is the source.Sink of one log at a time.
+// Scan feeds a Driver from logs, with no ledger. Use Count or Read for whole logs.
+// Use Begin and Finish to get each entry as soon as its fact is read.
 type Scan struct {
-	counter *Counter
-	once    Once
-	log     Log
+	driver  *Driver
 	display Display
 	parents map[SessionID]string
-	peers   Peers
-	// unfinished has each session's last request that lacks its final count.
-	unfinished map[SessionID]*usage.Event
-	// live says that no other log follows, so a stream need not wait for any.
-	live    bool
-	waiting []waitingFact
+	// single says that there is only one log, so it has no copy and a stream need not wait.
+	single bool
 }
-
-type waitingFact struct {
-	log  Log
-	fact usage.Event
-}
-
-var _ source.Sink = (*Scan)(nil)
 
 // NewScan returns a Scan of some files.
 func NewScan(settings Settings, files []File, emit func(*Entry)) *Scan {
-	s := &Scan{parents: map[SessionID]string{}, unfinished: map[SessionID]*usage.Event{}, live: len(files) == 1}
+	s := &Scan{driver: NewDriver(settings.Prices), parents: map[SessionID]string{}, single: len(files) == 1}
 	s.display = Display{Settings: settings, Parent: func(id SessionID) string { return s.parents[id] }}
-	s.counter = NewCounter(settings.Prices, func(e *Entry) {
+	s.driver.reset(func(e *Entry) {
 		s.display.Apply(e)
 		emit(e)
 	})
 	return s
 }
 
-// Read counts whole files. It goes on after a file that cannot be read.
-func (s *Scan) Read(ctx context.Context, files []File) (failures error) {
-	for _, f := range files {
-		s.Begin(f, f.Modified)
-		failures = errors.Join(failures, f.Home.Source.Read(ctx, f.Log, nil, s))
+// AddRun takes a fact of usage.KindRun, which must come before the requests that it tags. It ignores other kinds.
+func (s *Scan) AddRun(fact *usage.Event) {
+	if fact.Kind == usage.KindRun {
+		s.driver.preview(fact)
 	}
-	return failures
 }
 
-// Modified is the time of the file's last change.
-func (f File) Modified() time.Time { return time.Unix(0, f.Stamp.ModTime) }
-
-// Begin starts on a file. undated gives the time of an event that has none.
-func (s *Scan) Begin(f File, undated func() time.Time) {
-	s.log = Log{
-		Key: usage.NewKey(f.Home.Path, f.Name), Home: f.Home.Label, Path: f.Path, MayBeCopy: !s.live,
-		Defaults: s.display.DefaultsFor(f.Home.AssumeTier),
-	}
-	s.once = Once{Keys: NewKeySet(), Undated: undated, Insert: s.insert}
-	s.counter.Begin(s.log)
+// Begin returns the sink for the next file. undated gives the time of an event that has none.
+func (s *Scan) Begin(f File, undated func() time.Time) source.Sink {
+	s.driver.counter.Begin(s.logOf(f))
+	return s.newSink(undated, s.driver.add)
 }
 
-// Revision implements source.Sink.
-func (s *Scan) Revision(int) {}
+// Finish counts what the streams hold beyond the logs.
+func (s *Scan) Finish() { s.driver.finish() }
 
-// Restart implements source.Sink.
-func (s *Scan) Restart(bool) { s.once.Keys.StartPass() }
+// Count counts whole files as a ledger does, each request at its full size.
+// It calls read twice for each index of files, to send that file's events to a sink.
+func (s *Scan) Count(files []File, read func(i int, sink source.Sink)) {
+	segments := make([]Segment, len(files))
+	for i, f := range files {
+		segments[i] = Segment{Log: s.logOf(f), Facts: func(visit func(*usage.Event)) error {
+			read(i, s.newSink(f.Modified, visit))
+			return nil
+		}}
+	}
+	_ = s.driver.Count(segments, s.driver.counter.Emit) // These segments cannot fail.
+}
 
-// Skip implements source.Sink.
-func (*Scan) Skip(int64, error) {}
+// Read is Count for files on disk. It goes on after a file that cannot be read.
+func (s *Scan) Read(ctx context.Context, files []File) error {
+	failures := make([]error, len(files))
+	s.Count(files, func(i int, sink source.Sink) { failures[i] = files[i].Home.Source.Read(ctx, files[i].Log, nil, sink) })
+	return errors.Join(failures...)
+}
 
-// Event implements source.Sink.
-func (s *Scan) Event(e *usage.Event) {
+func (s *Scan) logOf(f File) Log {
+	return Log{
+		Key: usage.NewKey(f.Home.Path, f.Name), Home: f.Home.Label, Path: f.Path,
+		Defaults: s.display.DefaultsFor(f.Home.AssumeTier), MayBeCopy: !s.single, CountStreamFirst: s.single,
+	}
+}
+
+// newSink returns a sink that visits the facts of one log, in the form in which a ledger stores them.
+func (s *Scan) newSink(undated func() time.Time, visit func(*usage.Event)) source.Sink {
+	insert := func(e *usage.Event, key uint64) {
+		fact := *e
+		fact.Key = key
+		fact.Request.Tokens = fact.Request.Tokens.Clamp()
+		if fact.Kind != usage.KindContent {
+			fact.Time = fact.Time.Truncate(time.Millisecond)
+		}
+		if LacksRoot(fact.Session) {
+			s.parents[IDOf(fact.Session)] = fact.Session.Parent
+		}
+		visit(&fact)
+	}
+	return &factSink{Once{Keys: NewKeySet(), Undated: undated, Insert: insert}}
+}
+
+// factSink is a source.Sink that passes a log's events through a Once.
+type factSink struct{ once Once }
+
+func (*factSink) Revision(int)      {}
+func (*factSink) Skip(int64, error) {}
+func (s *factSink) Restart(bool)    { s.once.Keys.StartPass() }
+
+func (s *factSink) Event(e *usage.Event) {
+	// A request that is held back must be printed before the text that follows it.
 	if e.Kind == usage.KindContent {
 		s.once.Flush()
 	}
 	s.once.Add(e)
 }
 
-// Commit implements source.Sink.
-func (s *Scan) Commit([]byte, int64) error {
+func (s *factSink) Commit([]byte, int64) error {
 	s.once.Flush()
 	return nil
-}
-
-func (s *Scan) insert(e *usage.Event, key uint64) {
-	fact := *e
-	fact.Key = key
-	fact.Request.Tokens = fact.Request.Tokens.Clamp()
-	if fact.Kind != usage.KindContent {
-		fact.Time = fact.Time.Truncate(time.Millisecond) // As in a ledger.
-	}
-	if session := fact.Session; LacksRoot(session) {
-		s.parents[IDOf(session)] = session.Parent
-	}
-	if fact.Session.Streamed && !s.live {
-		s.waiting = append(s.waiting, waitingFact{s.log, fact})
-		return
-	}
-	s.count(&fact)
-}
-
-// count has no second pass, so a final count that comes after its request counts as a growth.
-func (s *Scan) count(fact *usage.Event) {
-	id := IDOf(fact.Session)
-	switch {
-	case fact.Kind == usage.KindFinalCount:
-		s.peers.AddFinal(fact)
-		if last := s.unfinished[id]; last != nil && s.peers.Finish(last) {
-			s.counter.Add(last)
-		}
-	case Grows(fact):
-		fact.Key = s.peers.KeyOf(fact)
-		if !s.peers.Finish(fact) && fact.Request.Unfinished {
-			s.unfinished[id] = new(*fact)
-		}
-	}
-	s.counter.Add(fact)
-}
-
-// Finish counts what the streams hold beyond the logs.
-func (s *Scan) Finish() {
-	s.once.Flush()
-	for i := range s.waiting {
-		w := &s.waiting[i]
-		s.counter.Begin(w.log)
-		s.counter.Add(&w.fact)
-	}
 }

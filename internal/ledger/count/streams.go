@@ -7,7 +7,7 @@ import (
 )
 
 // streams keeps a session that is both streamed and logged from counting twice.
-// A stream that follows its log is dropped. A log that follows its stream adds only what exceeds that.
+// If the log was counted first, the stream is dropped. If the stream was, the log adds only what the stream lacked.
 type streams struct {
 	// logged has the sessions that have a log, and the empty id for each agent that has any.
 	logged    map[SessionID]bool
@@ -48,7 +48,8 @@ func (s *streams) hasLog(session *usage.Session) bool {
 	return session.Streamed && s.logged[IDOf(session)]
 }
 
-// of is never nil for a stream. A log can also match streams that named no session.
+// of returns a session's unmatched usage, which is never nil for a stream.
+// A log can also match the streams that named no session.
 func (s *streams) of(session *usage.Session) *unmatched {
 	if !session.Streamed {
 		if len(s.unmatched) == 0 {

@@ -10,17 +10,18 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// corrections says which facts a newer parser's reading has taken the place of.
-// It is nil for a group that one parser has read.
+// corrections says which facts have been replaced, because a newer revision of the parser
+// read their log again. It is nil for a group that only one revision has read.
 type corrections struct {
 	// newest is the highest revision among the logs and among the streams, with the times of its facts.
 	newest [2]struct{ revision, first, last int64 }
-	// found and withdrawn give the highest revision that found a key, or that no longer did.
+	// found and withdrawn give the highest revision that found a key, and the highest that withdrew it.
 	found, withdrawn map[uint64]int64
 	// rekeyed are the old facts that the newest revision has under other keys.
 	rekeyed map[uint64]bool
 }
 
+// classOf returns a piece's index in corrections.newest.
 func classOf(p *piece.Piece) int {
 	if p.Streamed {
 		return 1
@@ -28,7 +29,7 @@ func classOf(p *piece.Piece) int {
 	return 0
 }
 
-// identity is what two readings of one fact share.
+// identity is the same for a fact whichever revision read it, unless the fact's key changed.
 func identity(p *piece.Piece, fact *usage.Event) uint64 {
 	if count.Grows(fact) {
 		return fact.Key ^ uint64(classOf(p))
@@ -66,7 +67,7 @@ func findCorrections(d *piece.Decoder, pieces, all []*piece.Piece) (*corrections
 	return c, c.match(d, pieces)
 }
 
-// moment is what two readings of one fact share when their keys differ.
+// moment identifies a fact whose key changed between revisions.
 type moment struct {
 	group, millis int64
 	kind          usage.Kind
@@ -76,11 +77,11 @@ type moment struct {
 // match pairs each old fact whose key is gone with a new one of the same moment. Withdrawn keys
 // cover a log that is still whole. This covers one that was cut, renamed, restored or merged meanwhile.
 func (c *corrections) match(d *piece.Decoder, pieces []*piece.Piece) (err error) {
-	type sighting struct {
+	type oldFact struct {
 		id uint64
 		at moment
 	}
-	var old []sighting
+	var old []oldFact
 	newOnly := map[uint64]moment{}
 	for _, p := range pieces {
 		err = errors.Join(err, d.Facts(p.Records, func(fact *usage.Event) {
@@ -93,11 +94,11 @@ func (c *corrections) match(d *piece.Decoder, pieces []*piece.Piece) (err error)
 			if p.Revision == c.newest[classOf(p)].revision {
 				newOnly[id] = at
 			} else {
-				old = append(old, sighting{id, at})
+				old = append(old, oldFact{id, at})
 			}
 		}))
 	}
-	var gone []sighting
+	var gone []oldFact
 	for _, s := range old {
 		if _, kept := newOnly[s.id]; !kept {
 			gone = append(gone, s)
@@ -121,9 +122,6 @@ func (c *corrections) match(d *piece.Decoder, pieces []*piece.Piece) (err error)
 
 // drops reports whether a fact of a piece no longer counts.
 func (c *corrections) drops(p *piece.Piece, fact *usage.Event) bool {
-	if fact.Kind == usage.KindRequest && fact.Request.Implausible() {
-		return true
-	}
 	if c == nil || fact.Kind == usage.KindSession {
 		return false
 	}

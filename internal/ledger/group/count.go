@@ -1,7 +1,6 @@
 package group
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 type Home struct {
 	ID                         int64
 	Label, Machine, AssumeTier string
-	// Rank is the home's place in the settings, from 1. It is 0 for a home that they leave out.
+	// Rank is the home's position in the settings, from 1. It is 0 if the settings do not list the home.
 	Rank int
 	// Served says that serve has had the home in view. Merged says that it is another machine's.
 	Served, Merged bool
@@ -41,7 +40,7 @@ type View struct {
 	// Family is the id that the ledger had before any clone of it took a new one.
 	Family int64
 	// LoggedSince has, by the key of an agent's group of streams that name no session, the sequence
-	// from which the agent has had logs in view. They stand for such streams from then on.
+	// from which the agent has had logs in view. Later streams of that group are dropped: the logs have their usage.
 	LoggedSince map[int64]int64
 }
 
@@ -58,16 +57,17 @@ func (v *View) IsForgotten(m Member) bool { return v.Forgetting != nil && v.Forg
 type Reader struct {
 	view    *View
 	decoder *piece.Decoder
-	counter *count.Counter
+	driver  *count.Driver
 	encoder *piece.Encoder
 	builder *piece.Builder
-	fact    usage.Event
+	// segments is reused for one group after another.
+	segments []count.Segment
 }
 
 // NewReader returns a Reader for one goroutine.
 func NewReader(v *View) *Reader {
 	return &Reader{
-		view: v, decoder: piece.NewDecoder(), counter: count.NewCounter(v.Prices, nil),
+		view: v, decoder: piece.NewDecoder(), driver: count.NewDriver(v.Prices),
 		encoder: piece.NewEncoder(), builder: piece.NewBuilder(),
 	}
 }
@@ -82,54 +82,45 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 	if len(pieces) == 0 {
 		return nil
 	}
-	if err := r.sort(pieces); err != nil {
+	logged := loggedSince(pieces)
+	if err := r.sort(pieces, logged); err != nil {
 		return err
 	}
-	// A home that is left out withdraws nothing, since what it has in its place is left out too.
+	// Ignore the withdrawals of an excluded home, since the facts that replace them are excluded too.
 	included := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool { return !include(r.view.Home(p.Home)) })
 	corrected, err := findCorrections(r.decoder, pieces, included)
 	if err != nil {
 		return err
 	}
-	var peers count.Peers
-	sizes, err := r.fullSizes(pieces, corrected, &peers)
-	if err != nil {
-		return err
-	}
-
-	r.startCounter(emit)
-	if err := r.addRuns(pieces); err != nil {
-		return err
-	}
 	several := slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return readingOf(p) != readingOf(pieces[0]) })
+	r.segments = r.segments[:0]
 	for _, p := range pieces {
 		h := r.view.Home(p.Home)
-		r.counter.Begin(count.Log{
-			Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
-			MayBeCopy: several, Apart: h.Rank == 0, Origin: r.originOf(p),
+		r.segments = append(r.segments, count.Segment{
+			Log: count.Log{
+				Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
+				MayBeCopy: several, Apart: h.Rank == 0, Origin: r.originOf(p), CountStreamFirst: precedesLogs(p, logged),
+			},
+			Facts: func(visit func(*usage.Event)) error { return r.currentFacts(p, corrected, visit) },
+			// Runs are stored only in the pieces of streams.
+			SkipPreview: !p.Global && !p.Streamed,
 		})
-		err := r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if corrected.drops(p, fact) {
-				return
-			}
-			if count.Grows(fact) {
-				r.fact = *fact
-				if peers.Shared {
-					r.fact.Key = peers.KeyOf(fact)
-				}
-				if full, known := sizes[growthOf(&r.fact)]; known {
-					r.fact.Request = full
-				}
-				peers.Finish(&r.fact)
-				fact = &r.fact
-			}
-			r.counter.Add(fact)
-		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return r.driver.Count(r.segments, r.withoutForgotten(emit))
+}
+
+// reading names one log as one revision of its parser read it.
+type reading struct{ home, log, revision int64 }
+
+func readingOf(p *piece.Piece) reading { return reading{p.Home, p.Log, p.Revision} }
+
+// currentFacts visits the facts of a piece that no newer revision has replaced.
+func (r *Reader) currentFacts(p *piece.Piece, corrected *corrections, visit func(*usage.Event)) error {
+	return r.decoder.Facts(p.Records, func(fact *usage.Event) {
+		if !corrected.drops(p, fact) {
+			visit(fact)
+		}
+	})
 }
 
 // originOf returns the key that a piece's log has on the machines that merge it.
@@ -140,28 +131,17 @@ func (r *Reader) originOf(p *piece.Piece) uint64 {
 	return count.Derive(uint64(p.Log), r.view.Family)
 }
 
-// addRuns tells the counter of the tagged runs, which only a stream's pieces hold.
-func (r *Reader) addRuns(pieces []*piece.Piece) (err error) {
-	for _, p := range pieces {
-		if p.Streamed {
-			err = errors.Join(err, r.decoder.Facts(p.Records, r.counter.AddRun))
-		}
-	}
-	return err
-}
-
-func (r *Reader) startCounter(emit func(*count.Entry)) {
-	r.counter.Reset()
-	r.counter.Emit = emit
+// withoutForgotten filters out the entries of forgotten sessions. Their facts
+// are still counted, so that a fork's copy of them does not count instead.
+func (r *Reader) withoutForgotten(emit func(*count.Entry)) func(*count.Entry) {
 	if r.view.Forgetting == nil {
-		return
+		return emit
 	}
-	// A forgotten session is still counted, so that a fork's copy of it does not take its place.
 	var (
 		session   *usage.Session
 		forgotten bool
 	)
-	r.counter.Emit = func(e *count.Entry) {
+	return func(e *count.Entry) {
 		if e.Session != session {
 			session = e.Session
 			forgotten = r.view.IsForgotten(MemberOf(session))
@@ -170,44 +150,4 @@ func (r *Reader) startCounter(emit func(*count.Entry)) {
 			emit(e)
 		}
 	}
-}
-
-// reading is what one parser made of one log.
-type reading struct{ home, log, revision int64 }
-
-func readingOf(p *piece.Piece) reading { return reading{p.Home, p.Log, p.Revision} }
-
-type growth struct {
-	key      uint64
-	streamed bool
-}
-
-func growthOf(fact *usage.Event) growth { return growth{fact.Key, fact.Session.Streamed} }
-
-// fullSizes finds the last state of each request that grows, and shows the requests to peers.
-func (r *Reader) fullSizes(pieces []*piece.Piece, corrected *corrections, peers *count.Peers) (sizes map[growth]usage.Request, err error) {
-	for _, p := range pieces {
-		if !p.Global {
-			continue
-		}
-		if sizes == nil {
-			sizes = map[growth]usage.Request{}
-		}
-		err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if fact.Kind == usage.KindFinalCount && !corrected.drops(p, fact) {
-				peers.AddFinal(fact)
-			}
-			if !count.Grows(fact) || corrected.drops(p, fact) {
-				return
-			}
-			id := growth{peers.KeyOf(fact), fact.Session.Streamed}
-			full, known := sizes[id]
-			if !known {
-				full = fact.Request
-			}
-			count.Grow(&full, &fact.Request)
-			sizes[id] = full
-		}))
-	}
-	return sizes, err
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// sort puts pieces in the order in which they have a claim to a fact that several hold.
-// It depends on what the pieces say, and not on when they were read, but for which home had a log first.
-func (r *Reader) sort(pieces []*piece.Piece) error {
+// sort orders pieces for counting. If several hold the same fact, the first one keeps it.
+// The order depends on the pieces' contents. When they were read matters only between
+// a stream and a log, and between copies of a log. logged is from loggedSince.
+func (r *Reader) sort(pieces []*piece.Piece, logged int64) error {
 	if len(pieces) == 1 {
 		return nil
 	}
 	origins, err := r.findOrigins(pieces)
 	subagents, subagentsErr := r.findSubagents(pieces)
-	logged := loggedSince(pieces)
 	began := map[int64]int64{}
 	for _, p := range pieces {
 		if first, known := began[p.Log]; !known || p.First < first {
@@ -28,7 +28,7 @@ func (r *Reader) sort(pieces []*piece.Piece) error {
 	slices.SortStableFunc(pieces, func(a, b *piece.Piece) int {
 		homeA, homeB := r.view.Home(a.Home), r.view.Home(b.Home)
 		return cmp.Or(
-			cmp.Compare(stageOf(a, logged), stageOf(b, logged)),
+			falseFirst(!precedesLogs(a, logged), !precedesLogs(b, logged)),
 			falseFirst(!homeA.InView(), !homeB.InView()),
 			origins[a.Group].compare(origins[b.Group]),
 			falseFirst(subagents[a.Log].hasParent, subagents[b.Log].hasParent),
@@ -65,18 +65,22 @@ func loggedSince(pieces []*piece.Piece) int64 {
 	return since
 }
 
-// stageOf puts a stream that was counted before there was a log first, and any other stream last.
+// precedesLogs reports whether a piece is of a stream that was stored before its group had a log.
+// Such a stream may have been published, so it is still counted first.
+func precedesLogs(p *piece.Piece, logged int64) bool { return p.Streamed && p.Since < logged }
+
+// stageOf is the same for the pieces that are counted in the same turn: early streams, logs, or late streams.
 func stageOf(p *piece.Piece, logged int64) int {
 	switch {
+	case precedesLogs(p, logged):
+		return 0
 	case !p.Streamed:
 		return 1
-	case p.Since < logged:
-		return 0
 	}
 	return 2
 }
 
-// origin tells an original from the sessions that copied it.
+// origin sorts an original session before the forks that copied its requests.
 type origin struct {
 	started   int64
 	hasParent bool
@@ -111,7 +115,8 @@ func (r *Reader) findOrigins(pieces []*piece.Piece) (origins map[int64]origin, e
 	return origins, err
 }
 
-// findSubagents describes the logs of the subagents that are kept in their root's group. One can replay its parent's requests.
+// findSubagents describes the logs of the subagents that are kept in their root's group.
+// A subagent's log can repeat its parent's requests, so it sorts after the parent's.
 func (r *Reader) findSubagents(pieces []*piece.Piece) (subagents map[int64]origin, err error) {
 	if !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Global }) {
 		return nil, nil

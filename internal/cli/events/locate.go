@@ -18,18 +18,18 @@ func (r *Reader) locate(paths []string) ([]item, error) {
 		return r.list(count.Label(r.Homes)...), nil
 	}
 	specs := slices.Clone(r.Homes)
-	var places []place
+	var locations []location
 	for _, path := range paths {
-		p, err := placeOf(path, specs)
+		p, err := locationOf(path, specs)
 		if err != nil {
 			return nil, err
 		}
-		places = append(places, p)
+		locations = append(locations, p)
 		specs = append(specs, p.home)
 	}
 	var items []item
 	for i, home := range count.Label(specs)[len(r.Homes):] {
-		if p := places[i]; p.folder {
+		if p := locations[i]; p.folder {
 			items = append(items, r.list(home)...)
 		} else {
 			items = append(items, item{File: count.File{Log: p.log, Home: home}, named: true, pipe: p.pipe})
@@ -63,34 +63,34 @@ func withoutCopies(items []item) (kept []item) {
 	return kept
 }
 
-// place is where a named path belongs.
-type place struct {
+// location is the home, and the log within it, of a path from the command line.
+type location struct {
 	home         source.Home
 	log          source.Log
 	folder, pipe bool
 }
 
-func placeOf(path string, homes []source.Home) (place, error) {
-	stdin := place{home: source.Home{Agent: "stdin", Name: "stdin"}, log: source.Log{Name: "stdin", Path: Stdin}, pipe: true}
+func locationOf(path string, homes []source.Home) (location, error) {
+	stdin := location{home: source.Home{Agent: "stdin", Name: "stdin"}, log: source.Log{Name: "stdin", Path: Stdin}, pipe: true}
 	if path == Stdin {
 		return stdin, nil
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	path, err = filepath.Abs(path)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	if info.IsDir() {
-		return place{home: agents.FolderHome(path), folder: true}, nil
+		return location{home: agents.FolderHome(path), folder: true}, nil
 	}
 	if !info.Mode().IsRegular() {
 		stdin.log = source.Log{Name: path, Path: path}
 		return stdin, nil
 	}
-	p := place{home: agents.HomeAround(path)}
+	p := location{home: agents.HomeAround(path)}
 	if p.home.Path == path {
 		p.folder = true
 		return p, nil
