@@ -26,7 +26,7 @@ type Options struct {
 // parser.Parser and parser.Ender, and is not safe for concurrent use.
 type Parser struct {
 	options Options
-	state
+	decode.Resumable[state]
 	emit parser.Emit
 }
 
@@ -60,9 +60,6 @@ func Detect(record []byte) bool {
 	}
 	return strings.HasPrefix(decode.PeekText(record, "method"), "session/") || decode.Peek(record, "result", "stopReason") != nil
 }
-
-// NeedsAll implements parser.Parser.
-func (p *Parser) NeedsAll([]byte) bool { return true }
 
 type message struct {
 	ID     decode.ID
@@ -105,22 +102,17 @@ func (p *Parser) End(emit parser.Emit) {
 }
 
 func (p *Parser) endProcess() {
-	for _, s := range p.Sessions {
+	for _, s := range p.Saved.Sessions {
 		if s.Prompt.Running {
 			p.endPrompt(s, usage.Turn{Status: usage.Interrupted})
 		}
 	}
-	p.Sessions, p.Owed = nil, nil
+	p.Saved.Sessions, p.Saved.Owed = nil, nil
 }
 
-// State implements parser.Parser.
-func (p *Parser) State() []byte { return decode.Save(&p.state) }
-
-// Restore implements parser.Parser.
-func (p *Parser) Restore(saved []byte) error {
-	return decode.Restore("ACP", saved, &p.state, func(s *state) bool {
-		return s.Sessions.Valid(func(s *session) bool { return s.Session != nil && s.Calls.NoNil() }) && s.Asked.NoNil() && s.Owed.NoNil()
-	})
+// Valid implements decode.State.
+func (s state) Valid() bool {
+	return s.Sessions.Valid(func(s *session) bool { return s.Session != nil && s.Calls.NoNil() }) && s.Asked.NoNil() && s.Owed.NoNil()
 }
 
 // send emits an event of a session. Keys are global, so that a stream counts once however often it was saved.

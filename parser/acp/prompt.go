@@ -45,7 +45,7 @@ func (p *Parser) promptAnswered(s *session, r *promptResult) {
 		s.text.Fail("", p.say(s))
 	}
 	s.text.Flush(turn.Status == usage.Completed, p.say(s))
-	if p.Agent == "" && r.Meta.Quota.TokenCount.GeminiInput > 0 {
+	if p.Saved.Agent == "" && r.Meta.Quota.TokenCount.GeminiInput > 0 {
 		described := *s.Session
 		described.Agent, s.Session = "gemini", &described
 	}

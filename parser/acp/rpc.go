@@ -38,11 +38,11 @@ func (p *Parser) requested(m *message) {
 	switch area, _, _ := strings.Cut(m.Method, "/"); {
 	case m.Method == "initialize":
 		p.endProcess()
-		p.state = state{Client: string(cmp.Or(given.ClientInfo.Name, given.Info.Name)), Duplex: true}
+		p.Saved = state{Client: string(cmp.Or(given.ClientInfo.Name, given.Info.Name)), Duplex: true}
 		return
 	case m.Method == "session/request_permission", area == "fs", area == "terminal", area == "elicitation":
-		if p.Duplex {
-			p.Owed.Use(new(m.ID))
+		if p.Saved.Duplex {
+			p.Saved.Owed.Use(new(m.ID))
 		}
 		return
 	case area != "session":
@@ -53,34 +53,34 @@ func (p *Parser) requested(m *message) {
 		s := p.session(given.SessionID)
 		s.Replaying, s.Prompt.Running = false, true
 	}
-	p.Duplex = true
-	p.Asked.Use(&request{ID: m.ID, Method: label.Clean(m.Method), Session: given.SessionID, Project: label.Project("", given.Cwd), Model: given.ModelID})
+	p.Saved.Duplex = true
+	p.Saved.Asked.Use(&request{ID: m.ID, Method: label.Clean(m.Method), Session: given.SessionID, Project: label.Project("", given.Cwd), Model: given.ModelID})
 }
 
 func (p *Parser) answered(m *message) {
 	r := &m.Result
 	// A prompt stays open while the agent waits for the client.
-	if owed := p.Owed.Find(func(id *decode.ID) bool { return *id == m.ID }); owed != nil && r.StopReason == "" && r.SessionID == "" {
-		p.Owed.Remove(owed)
+	if owed := p.Saved.Owed.Find(func(id *decode.ID) bool { return *id == m.ID }); owed != nil && r.StopReason == "" && r.SessionID == "" {
+		p.Saved.Owed.Remove(owed)
 		return
 	}
-	asked := p.Asked.Find(func(r *request) bool { return r.ID == m.ID })
-	p.Asked.Remove(asked)
+	asked := p.Saved.Asked.Find(func(r *request) bool { return r.ID == m.ID })
+	p.Saved.Asked.Remove(asked)
 	switch {
 	case r.ProtocolVersion > 0:
 		p.endProcess()
-		p.Agent = agentName(string(cmp.Or(r.AgentInfo.Name, r.Info.Name)))
+		p.Saved.Agent = agentName(string(cmp.Or(r.AgentInfo.Name, r.Info.Name)))
 	case r.StopReason != "":
 		p.promptAnswered(p.sessionOf(asked), &r.promptResult)
 	case m.Error != nil:
 		p.refused(asked, m.Error)
-	case asked != nil || !p.Duplex:
+	case asked != nil || !p.Saved.Duplex:
 		p.sessionAnswered(asked, r)
 	}
 }
 
 func (p *Parser) refused(asked *request, f *failure) {
-	if asked == nil && p.Duplex || asked != nil && asked.Method != "session/prompt" {
+	if asked == nil && p.Saved.Duplex || asked != nil && asked.Method != "session/prompt" {
 		return
 	}
 	// An error ends a prompt if one was running, or if it carries one of Codex's error codes.
@@ -98,7 +98,7 @@ func (p *Parser) sessionAnswered(asked *request, r *result) {
 		if !s.Replaying && (asked == nil || asked.Method == "session/new") {
 			s.Turn = max(s.Turn, 1)
 		}
-	case asked != nil && asked.Session != "", asked == nil && len(p.Sessions) > 0:
+	case asked != nil && asked.Session != "", asked == nil && len(p.Saved.Sessions) > 0:
 		s = p.sessionOf(asked)
 	default:
 		return

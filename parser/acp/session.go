@@ -30,17 +30,17 @@ type session struct {
 }
 
 func (p *Parser) find(id decode.Label) *session {
-	return p.Sessions.Find(func(s *session) bool { return s.Session.ID == string(id) })
+	return p.Saved.Sessions.Find(func(s *session) bool { return s.Session.ID == string(id) })
 }
 
 func (p *Parser) session(id decode.Label) *session {
 	s := p.find(id)
 	if s == nil {
 		s = &session{Session: &usage.Session{
-			Agent: cmp.Or(p.Agent, unnamedAgent), ID: string(id), Role: usage.RoleMain, Originator: p.Client, Streamed: true,
+			Agent: cmp.Or(p.Saved.Agent, unnamedAgent), ID: string(id), Role: usage.RoleMain, Originator: p.Saved.Client, Streamed: true,
 		}}
 	}
-	p.Sessions.Use(s)
+	p.Saved.Sessions.Use(s)
 	return s
 }
 
@@ -49,11 +49,11 @@ func (p *Parser) sessionOf(asked *request) *session {
 	if asked != nil {
 		return p.session(asked.Session)
 	}
-	if s := p.Sessions.Find(func(s *session) bool { return s.Prompt.Running }); s != nil {
+	if s := p.Saved.Sessions.Find(func(s *session) bool { return s.Prompt.Running }); s != nil {
 		return s
 	}
-	if n := len(p.Sessions); n > 0 {
-		return p.Sessions[n-1]
+	if n := len(p.Saved.Sessions); n > 0 {
+		return p.Saved.Sessions[n-1]
 	}
 	return p.session("")
 }

@@ -26,7 +26,7 @@ type update struct {
 func (p *Parser) update(given *params, record []byte) error {
 	u := &given.Update
 	// A session that the agent did not announce is being loaded.
-	loading := !p.Duplex && p.Agent != "" && p.find(given.SessionID) == nil
+	loading := !p.Saved.Duplex && p.Saved.Agent != "" && p.find(given.SessionID) == nil
 	s := p.session(given.SessionID)
 	s.Replaying = s.Replaying || loading
 	switch u.SessionUpdate {
@@ -93,7 +93,7 @@ func (p *Parser) work(s *session, u *update) {
 		s.text.Flush(false, say)
 		p.send(s, usage.Event{Kind: usage.KindToolCall, Key: s.key("acp plan"), ToolCall: usage.ToolCall{Tool: usage.ToolPlan, Status: usage.Completed}})
 	}
-	s.Prompt.Running = s.Prompt.Running || !p.Duplex
+	s.Prompt.Running = s.Prompt.Running || !p.Saved.Duplex
 }
 
 func (p *Parser) chunk(s *session, kind string, u *update) {

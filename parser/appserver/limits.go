@@ -56,8 +56,8 @@ func (p *Parser) limitsUpdated(params *limitsParams) error {
 
 func (p *Parser) sendLimit(limit usage.RateLimit) {
 	t := p.newThread("")
-	if n := len(p.Threads); n > 0 {
-		t = p.Threads[n-1]
+	if n := len(p.Saved.Threads); n > 0 {
+		t = p.Saved.Threads[n-1]
 	}
 	p.send(t, usage.Event{Kind: usage.KindRateLimit, RateLimit: limit})
 }

@@ -25,7 +25,7 @@ type Options struct {
 // parser.Parser and parser.Ender, and is not safe for concurrent use.
 type Parser struct {
 	options Options
-	state
+	decode.Resumable[state]
 
 	// These belong to the record being parsed.
 	emit parser.Emit
@@ -82,22 +82,17 @@ func (p *Parser) End(emit parser.Emit) {
 }
 
 func (p *Parser) endProcess() {
-	for _, t := range p.Threads {
+	for _, t := range p.Saved.Threads {
 		if t.Turn.Active {
 			p.endTurn(t, t.Turn.ID, usage.Turn{Status: usage.Interrupted})
 		}
 	}
-	p.state = state{}
+	p.Saved = state{}
 }
 
-// State implements parser.Parser.
-func (p *Parser) State() []byte { return decode.Save(&p.state) }
-
-// Restore implements parser.Parser.
-func (p *Parser) Restore(saved []byte) error {
-	return decode.Restore("app-server", saved, &p.state, func(s *state) bool {
-		return s.Threads.Valid(func(t *thread) bool { return t.Session != nil }) && s.Samples.NoNil()
-	})
+// Valid implements decode.State.
+func (s state) Valid() bool {
+	return s.Threads.Valid(func(t *thread) bool { return t.Session != nil }) && s.Samples.NoNil()
 }
 
 // send emits an event of a thread. Keys are global, so that a stream counts once however often it was saved.

@@ -31,7 +31,7 @@ func (p *Parser) response(record []byte) error {
 		return decode.Unknown("app-server message", "")
 	case result.UserAgent != "":
 		p.endProcess()
-		p.Originator, _, _ = strings.Cut(string(result.UserAgent), "/")
+		p.Saved.Originator, _, _ = strings.Cut(string(result.UserAgent), "/")
 	case result.Thread != nil && result.Model != "":
 		p.threadOpened(result.Thread, &result.threadSettings)
 	case result.ResponseID != "":
@@ -57,15 +57,15 @@ func (p *Parser) sampleRequested(id decode.ID, params *settingsRequest) error {
 	t := p.thread(params.ThreadID)
 	s := &sample{Request: id, Thread: thread{Session: t.Session, Provider: t.Provider, Next: t.Next}}
 	params.applyTo(&s.Thread.Next)
-	p.Samples.Use(s)
+	p.Saved.Samples.Use(s)
 	return nil
 }
 
 // sampled counts a sample as a session of its own: its thread's rollout does not hold it.
 func (p *Parser) sampled(id decode.ID, result *sampleResult) {
 	t, parent := p.newThread(string(result.ResponseID)), p.newThread("")
-	if s := p.Samples.Find(func(s *sample) bool { return s.Request == id && s.Thread.Session != nil }); s != nil {
-		p.Samples.Remove(s)
+	if s := p.Saved.Samples.Find(func(s *sample) bool { return s.Request == id && s.Thread.Session != nil }); s != nil {
+		p.Saved.Samples.Remove(s)
 		parent = &s.Thread
 	}
 	t.descendFrom(parent)

@@ -74,10 +74,10 @@ func (p *Parser) settingsRequested(id decode.ID, params *settingsRequest) error 
 
 // refused forgets a request that got an error.
 func (p *Parser) refused(id decode.ID) {
-	if t := p.Threads.Find(func(t *thread) bool { return t.Asked != nil && t.Asked.Request == id }); t != nil {
+	if t := p.Saved.Threads.Find(func(t *thread) bool { return t.Asked != nil && t.Asked.Request == id }); t != nil {
 		t.Asked = nil
 	}
-	p.Samples.Remove(p.Samples.Find(func(s *sample) bool { return s.Request == id }))
+	p.Saved.Samples.Remove(p.Saved.Samples.Find(func(s *sample) bool { return s.Request == id }))
 }
 
 // applyNextSettings puts the settings that were asked for into force, at the start of a turn.

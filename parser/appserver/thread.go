@@ -35,11 +35,11 @@ type threadInfo struct {
 
 func (p *Parser) newThread(id string) *thread {
 	started, _ := label.UUIDMillis(id)
-	return &thread{Session: &usage.Session{Agent: "codex", ID: id, Role: usage.RoleMain, Started: started, Originator: p.Originator, Streamed: true}}
+	return &thread{Session: &usage.Session{Agent: "codex", ID: id, Role: usage.RoleMain, Started: started, Originator: p.Saved.Originator, Streamed: true}}
 }
 
 func (p *Parser) find(id decode.Label) *thread {
-	return p.Threads.Find(func(t *thread) bool { return t.Session.ID == string(id) })
+	return p.Saved.Threads.Find(func(t *thread) bool { return t.Session.ID == string(id) })
 }
 
 // thread returns the thread with an id, which need not have been announced: subagents never are.
@@ -48,7 +48,7 @@ func (p *Parser) thread(id decode.Label) *thread {
 	if t == nil {
 		t = p.newThread(string(id))
 	}
-	p.Threads.Use(t)
+	p.Saved.Threads.Use(t)
 	return t
 }
 
@@ -116,7 +116,7 @@ func (t *thread) descendFrom(parent *thread) {
 
 func (p *Parser) threadClosed(params *struct{ ThreadID decode.Label }) error {
 	if t := p.find(params.ThreadID); t != nil && !t.Turn.Active {
-		p.Threads.Remove(t)
+		p.Saved.Threads.Remove(t)
 	}
 	return nil
 }

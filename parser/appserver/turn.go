@@ -42,7 +42,7 @@ func (p *Parser) turnStarted(params *turnParams) error {
 	t, turn := p.thread(params.ThreadID), &params.Turn
 	// A subagent can start before the item that announces it.
 	if root := turn.RootTurnID; root != "" && root != turn.ID && t.Next.Model == "" {
-		if parent := p.Threads.Find(func(t *thread) bool { return t.Turn.ID == root }); parent != nil {
+		if parent := p.Saved.Threads.Find(func(t *thread) bool { return t.Turn.ID == root }); parent != nil {
 			t.descendFrom(parent)
 		}
 	}

@@ -21,7 +21,7 @@ const agent = "claude"
 
 // logParser reads the log of a session, of a subagent, or of a session's compactions.
 type logParser struct {
-	logState
+	decode.Resumable[logState]
 	// name stands in for a session id that the log does not give.
 	name string
 	// path has the folder that is named after the session's project.
@@ -63,11 +63,16 @@ type logState struct {
 	Calls    []openCall `json:"calls,omitzero"`
 }
 
+// Valid implements decode.State.
+func (s logState) Valid() bool {
+	return s.Session != nil || s.Turn.Key == 0 && !s.Response.Request.Partial
+}
+
 // next returns the event to fill in. It is always the same one, which saves allocating each.
 func (p *logParser) next(kind usage.Kind, key uint64, at time.Time) *usage.Event {
-	p.event = usage.Event{Kind: kind, Time: at, Key: key, Scope: usage.Global, Session: p.Session}
+	p.event = usage.Event{Kind: kind, Time: at, Key: key, Scope: usage.Global, Session: p.Saved.Session}
 	if kind != usage.KindSession {
-		p.event.TurnID = p.TurnID
+		p.event.TurnID = p.Saved.TurnID
 	}
 	return &p.event
 }
@@ -101,20 +106,20 @@ func DetectLog(record []byte) bool {
 }
 
 func (p *logParser) NeedsAll(head []byte) bool {
-	return p.line.read(&p.scan, head, p.Began.IsZero(), p.Calls) != nil
+	return p.line.read(&p.scan, head, p.Saved.Began.IsZero(), p.Saved.Calls) != nil
 }
 
 func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 	l := &p.line
-	if err := l.read(&p.scan, record, p.Began.IsZero(), p.Calls); err != nil {
+	if err := l.read(&p.scan, record, p.Saved.Began.IsZero(), p.Saved.Calls); err != nil {
 		return err
 	}
 	p.emit, p.at = emit, p.timeOf(l.stamp)
-	if p.Began.IsZero() {
-		p.Began = p.at
+	if p.Saved.Began.IsZero() {
+		p.Saved.Began = p.at
 	}
 	if string(l.kind) == routeKind {
-		label.Set(&p.Provider, l.provider)
+		label.Set(&p.Saved.Provider, l.provider)
 	}
 	if string(l.kind) == progressKind {
 		p.progress()
@@ -122,7 +127,7 @@ func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 	}
 	empty := !l.hasMessage && !l.isModelCall && l.subkind == nil
 	// A tool's result is not read as far as its ids. Before any session it is a copy, or closes no call.
-	stray := p.Session == nil && len(l.results) > 0 && len(l.session) == 0
+	stray := p.Saved.Session == nil && len(l.results) > 0 && len(l.session) == 0
 	if empty || stray || l.kind != nil && !l.matters() || p.isCopy() {
 		return nil
 	}
@@ -159,12 +164,12 @@ func (p *logParser) timeOf(stamp []byte) time.Time {
 // /branch marks its copies; those of --fork-session show only by their age.
 func (p *logParser) isCopy() bool {
 	if p.line.forked {
-		p.Branched = true
+		p.Saved.Branched = true
 		return true
 	}
-	if !p.PastCopies && !p.at.IsZero() {
-		p.PastCopies = !p.at.Before(p.Began)
-		return !p.PastCopies
+	if !p.Saved.PastCopies && !p.at.IsZero() {
+		p.Saved.PastCopies = !p.at.Before(p.Saved.Began)
+		return !p.Saved.PastCopies
 	}
 	return false
 }
@@ -172,7 +177,7 @@ func (p *logParser) isCopy() bool {
 // identify follows the line's ids, since old releases put several sessions into one file.
 func (p *logParser) identify() {
 	o := &p.line.origin
-	if p.Session != nil && len(o.session) == 0 {
+	if p.Saved.Session != nil && len(o.session) == 0 {
 		return
 	}
 	// Compaction is the session's own work, though it is filed like a subagent's.
@@ -182,47 +187,47 @@ func (p *logParser) identify() {
 	if delegated {
 		hash ^= usage.NewKey("agent", o.agent)
 	}
-	if p.Session != nil && hash == p.Origin {
+	if p.Saved.Session != nil && hash == p.Saved.Origin {
 		return
 	}
 	p.finishResponse()
-	if main != p.Main {
+	if main != p.Saved.Main {
 		p.begin(main)
 	}
 	session := &usage.Session{
 		Agent: agent, ID: p.name, Role: usage.RoleMain, Project: p.project(string(o.dir)),
 		Originator: label.Clean(o.entrypoint), Version: label.Clean(o.version),
-		Branch: label.Clean(o.branch), Started: p.Started,
+		Branch: label.Clean(o.branch), Started: p.Saved.Started,
 	}
 	label.Set(&session.ID, o.session)
 	if delegated {
 		session = subagentOf(session, o.agent)
 	}
-	p.Session, p.Origin = session, hash
+	p.Saved.Session, p.Saved.Origin = session, hash
 	p.emit(p.next(usage.KindSession, 0, p.at))
 }
 
 // begin notes when the line's session began. The file of its compactions cannot tell.
 func (p *logParser) begin(main uint64) {
-	began := p.Began
-	if p.Branched || p.Session != nil {
+	began := p.Saved.Began
+	if p.Saved.Branched || p.Saved.Session != nil {
 		began = p.at
 	}
-	p.Main, p.Turns = main, 0
-	p.Started = 0
+	p.Saved.Main, p.Saved.Turns = main, 0
+	p.Saved.Started = 0
 	if !began.IsZero() && !p.line.isCompaction() {
-		p.Started = began.UnixMilli()
+		p.Saved.Started = began.UnixMilli()
 	}
 }
 
 // followBranch is needed because each line names the branch of its own moment.
 func (p *logParser) followBranch() {
-	branch := p.Session.Branch
+	branch := p.Saved.Session.Branch
 	label.Set(&branch, p.line.branch)
-	if branch != p.Session.Branch {
-		session := *p.Session
+	if branch != p.Saved.Session.Branch {
+		session := *p.Saved.Session
 		session.Branch = branch
-		p.Session = &session
+		p.Saved.Session = &session
 	}
 }
 
@@ -244,10 +249,4 @@ func (p *logParser) project(cwd string) string {
 		}
 	}
 	return label.Project("", cwd)
-}
-
-func (p *logParser) State() []byte { return decode.Save(&p.logState) }
-
-func (p *logParser) Restore(state []byte) error {
-	return decode.Restore("claude log", state, &p.logState, func(s *logState) bool { return s.Session != nil || s.Turn.Key == 0 && !s.Response.Request.Partial })
 }

@@ -49,17 +49,17 @@ func (p *logParser) assistant() {
 		p.localMessage()
 		return
 	}
-	label.Set(&p.Model, l.model)
+	label.Set(&p.Saved.Model, l.model)
 	p.count()
-	openCalls(&p.Calls, l.calls, p.at)
-	closeCalls(&p.Calls, l.results, p.at, "claude tool", p.toolCall)
+	openCalls(&p.Saved.Calls, l.calls, p.at)
+	closeCalls(&p.Saved.Calls, l.results, p.at, "claude tool", p.toolCall)
 	p.answered()
 }
 
 // count emits the line's request if it is new, has grown or has become final.
 // Older releases have the final counts on a response's last line alone.
 func (p *logParser) count() {
-	l, r := &p.line, &p.Response
+	l, r := &p.line, &p.Saved.Response
 	if l.tokens.Total() == 0 {
 		return
 	}
@@ -78,19 +78,19 @@ func (p *logParser) count() {
 		*r = response{ID: id, Key: key, Time: p.at}
 	}
 	if len(l.effort) == 0 {
-		p.Effort = ""
+		p.Saved.Effort = ""
 	}
-	label.Set(&p.Effort, l.effort)
+	label.Set(&p.Saved.Effort, l.effort)
 	r.Stopped = r.Stopped || len(l.stopReason) > 0
 	request := p.requestOf(&l.bill)
-	request.Effort = p.Effort
+	request.Effort = p.Saved.Effort
 	request.WeakID = r.Key == id && !looksRandom(l.id)
 	request.Partial, request.Unfinished = !r.Stopped, !r.Stopped
 	request.Tokens = r.Request.Tokens.Add(request.Tokens.Beyond(r.Request.Tokens)).Clamp()
 	request.WebSearches = max(request.WebSearches, r.Request.WebSearches)
 	request.Region = cmp.Or(request.Region, r.Request.Region)
 	if len(l.model) > 0 {
-		request.Model = p.Model
+		request.Model = p.Saved.Model
 	}
 	if request != r.Request {
 		r.Request = request
@@ -123,7 +123,7 @@ func (p *logParser) requestOf(b *bill) usage.Request {
 // reusesID reports whether the line is another response under the id of the
 // last one, as from a gateway that gives them all the same.
 func (p *logParser) reusesID() bool {
-	l, r := &p.line, &p.Response
+	l, r := &p.line, &p.Saved.Response
 	first, _ := l.split()
 	differs := first.Input != r.Request.Tokens.Input
 	if len(l.id) == 0 {
@@ -136,7 +136,7 @@ func (p *logParser) reusesID() bool {
 
 // finishResponse makes final a response whose last line never came.
 func (p *logParser) finishResponse() {
-	if r := &p.Response; r.Request.Partial {
+	if r := &p.Saved.Response; r.Request.Partial {
 		r.Request.Partial = false
 		p.request(r.Key, r.Time, r.Request)
 	}
@@ -145,8 +145,8 @@ func (p *logParser) finishResponse() {
 // modelCall reads the two records of a compaction's request: what was sent, and what came.
 func (p *logParser) modelCall() {
 	l := &p.line
-	label.Set(&p.Model, l.asked)
-	label.Set(&p.Effort, l.effort)
+	label.Set(&p.Saved.Model, l.asked)
+	label.Set(&p.Saved.Effort, l.effort)
 	if l.tokens.Total() == 0 {
 		return
 	}
@@ -155,7 +155,7 @@ func (p *logParser) modelCall() {
 		key = usage.NewKey("claude call", l.requestID, p.at.UnixMilli())
 	}
 	request := p.requestOf(&l.bill)
-	request.Model, request.Effort = p.Model, p.Effort
+	request.Model, request.Effort = p.Saved.Model, p.Saved.Effort
 	request.Tokens = l.tokens
 	p.request(key, p.at, request)
 }
@@ -163,7 +163,7 @@ func (p *logParser) modelCall() {
 func (p *logParser) request(key uint64, at time.Time, request usage.Request) {
 	e := p.next(usage.KindRequest, key, at)
 	e.Request = request
-	e.Request.Provider = p.Provider
+	e.Request.Provider = p.Saved.Provider
 	p.emit(e)
 }
 

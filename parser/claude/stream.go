@@ -39,7 +39,9 @@ func newStreamState(session string) streamState {
 
 // NewStream returns a parser for stream-json. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
-	p := &streamParser{Stream: decode.Stream[streamState]{Name: "claude stream", Content: content, Saved: newStreamState("")}}
+	p := &streamParser{}
+	p.Content = content
+	p.Saved = newStreamState("")
 	p.record.message.keepText = content
 	return p
 }

@@ -92,9 +92,9 @@ func (p *logParser) progress() {
 // subagent returns the session of the line's delegate.
 func (p *logParser) subagent() *usage.Session {
 	known := p.delegate
-	if known == nil || known.Root != cmp.Or(p.Session.Root, p.Session.ID) || strings.TrimPrefix(known.ID, "agent-") != string(p.line.delegate) ||
-		known.Branch != p.Session.Branch {
-		p.delegate = subagentOf(p.Session, p.line.delegate)
+	if known == nil || known.Root != cmp.Or(p.Saved.Session.Root, p.Saved.Session.ID) || strings.TrimPrefix(known.ID, "agent-") != string(p.line.delegate) ||
+		known.Branch != p.Saved.Session.Branch {
+		p.delegate = subagentOf(p.Saved.Session, p.line.delegate)
 	}
 	return p.delegate
 }

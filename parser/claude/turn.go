@@ -21,36 +21,36 @@ type turn struct {
 
 func (p *logParser) user() {
 	l := &p.line
-	p.Response.Followed = true
+	p.Saved.Response.Followed = true
 	if l.final.tokens.Total() > 0 {
 		p.finalCount()
 	}
-	closeCalls(&p.Calls, l.results, p.at, "claude tool", p.toolCall)
+	closeCalls(&p.Saved.Calls, l.results, p.at, "claude tool", p.toolCall)
 	switch {
 	case l.interrupts:
 		p.endTurn(usage.Interrupted, "", p.at)
 	case l.isCompaction() && len(l.prompt) > 0 && l.isMeta:
-		label.Set(&p.TurnID, l.prompt)
+		label.Set(&p.Saved.TurnID, l.prompt)
 	case l.speaks && !l.isMeta && len(l.results) == 0:
 		p.abandonTurn()
-		p.Turn = turn{Key: usage.NewKey("claude turn", l.uuid, p.at.UnixMilli()), Began: p.at}
+		p.Saved.Turn = turn{Key: usage.NewKey("claude turn", l.uuid, p.at.UnixMilli()), Began: p.at}
 		p.nameTurn()
 	}
 }
 
 func (p *logParser) nameTurn() {
-	p.Turns++
+	p.Saved.Turns++
 	switch l := &p.line; {
 	case len(l.prompt) > 0:
-		label.Set(&p.TurnID, l.prompt)
+		label.Set(&p.Saved.TurnID, l.prompt)
 	case !l.isCompaction():
-		p.TurnID = strconv.Itoa(p.Turns)
+		p.Saved.TurnID = strconv.Itoa(p.Saved.Turns)
 	}
 }
 
 func (p *logParser) answered() {
 	l := &p.line
-	p.Turn.Answered, p.Turn.Waiting = p.at, len(l.calls) > 0
+	p.Saved.Turn.Answered, p.Saved.Turn.Waiting = p.at, len(l.calls) > 0
 	switch string(l.stopReason) {
 	case "end_turn", "stop_sequence", "refusal":
 		// Newer releases repeat the stop reason on the lines of earlier blocks.
@@ -73,14 +73,14 @@ func (p *logParser) system() {
 		p.abandonTurn()
 	case "compact_boundary":
 		e := p.next(usage.KindCompaction, usage.NewKey("claude compaction", l.uuid, p.at.UnixMilli()), p.at)
-		e.Compaction.Model = p.Model
+		e.Compaction.Model = p.Saved.Model
 		p.emit(e)
 	}
 }
 
 // abandonTurn ends a turn that is over though no line has said how.
 func (p *logParser) abandonTurn() {
-	switch t := p.Turn; {
+	switch t := p.Saved.Turn; {
 	case t.Answered.IsZero():
 	case t.Waiting:
 		p.endTurn(usage.Interrupted, "", t.Answered)
@@ -91,10 +91,10 @@ func (p *logParser) abandonTurn() {
 
 func (p *logParser) endTurn(status usage.Status, code string, at time.Time) {
 	p.finishResponse()
-	if p.Turn.Key != 0 {
-		e := p.next(usage.KindTurn, p.Turn.Key, at)
-		e.Turn = usage.Turn{Model: p.Model, Status: status, Error: code, Duration: decode.Between(p.Turn.Began, at)}
+	if p.Saved.Turn.Key != 0 {
+		e := p.next(usage.KindTurn, p.Saved.Turn.Key, at)
+		e.Turn = usage.Turn{Model: p.Saved.Model, Status: status, Error: code, Duration: decode.Between(p.Saved.Turn.Began, at)}
 		p.emit(e)
 	}
-	p.Turn = turn{}
+	p.Saved.Turn = turn{}
 }

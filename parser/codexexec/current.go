@@ -28,18 +28,18 @@ func (p *Parser) current(record []byte) error {
 	if err := decode.Decode(record, &e); err != nil {
 		return err
 	}
-	told := p.Failed
-	p.Digest, p.Failed = decode.Chain(p.Digest, record), false
+	told := p.Saved.Failed
+	p.Saved.Digest, p.Saved.Failed = decode.Chain(p.Saved.Digest, record), false
 	switch e.Type {
 	case "thread.started":
 		p.begin(string(e.ThreadID))
-		if p.Session.ID != "" {
+		if p.Saved.Session.ID != "" {
 			p.send(usage.Event{Kind: usage.KindSession})
 			p.earlierTotal()
 		}
 	case "turn.started":
 		p.interrupt()
-		p.InTurn = true
+		p.Saved.InTurn = true
 	case "turn.completed":
 		p.text.Flush(true, p.say)
 		p.threadTotal(e.Usage.tokens())
@@ -51,7 +51,7 @@ func (p *Parser) current(record []byte) error {
 		p.endTurn(usage.Failed)
 	case "error":
 		// Retries are told like this too, so it does not end the turn.
-		p.Failed = true
+		p.Saved.Failed = true
 		p.text.Whole(decode.Error, e.Message, p.say)
 	case "item.started", "item.updated":
 		p.itemChanged(&e.Item)
@@ -64,12 +64,12 @@ func (p *Parser) current(record []byte) error {
 }
 
 func (p *Parser) earlierTotal() {
-	if t := &p.Thread; !t.SpentBy.IsZero() {
+	if t := &p.Saved.Thread; !t.SpentBy.IsZero() {
 		p.request(p.threadKey(), t.SpentBy, usage.Request{Tokens: t.Spent, Aggregate: true})
 	}
 }
 
-func (p *Parser) threadKey() uint64 { return usage.NewKey("exec thread", p.Session.ID) }
+func (p *Parser) threadKey() uint64 { return usage.NewKey("exec thread", p.Saved.Session.ID) }
 
 // threadTotal emits all that the thread itself has used so far.
 func (p *Parser) threadTotal(total usage.Tokens) {
@@ -77,18 +77,18 @@ func (p *Parser) threadTotal(total usage.Tokens) {
 		// A review's requests are made by a thread that the stream does not show.
 		return
 	}
-	t := &p.Thread
-	if decode.Fell(p.Total, total) {
+	t := &p.Saved.Thread
+	if decode.Fell(p.Saved.Total, total) {
 		// A context overflow started the total over.
-		t.Spent, t.Total = p.Total.Add(t.Spent).Beyond(t.Total), usage.Tokens{}
-		p.Total = usage.Tokens{}
+		t.Spent, t.Total = p.Saved.Total.Add(t.Spent).Beyond(t.Total), usage.Tokens{}
+		p.Saved.Total = usage.Tokens{}
 	}
 	sum := usage.Request{Tokens: total.Add(t.Spent).Beyond(t.Total), Aggregate: true}
 	if sum.Implausible() {
 		// The reader skips this turn. Later totals include it, so they count from here.
-		t.Spent, t.Total = t.Spent.Add(p.Total.Beyond(t.Total)), total
+		t.Spent, t.Total = t.Spent.Add(p.Saved.Total.Beyond(t.Total)), total
 	}
-	p.Total = total
+	p.Saved.Total = total
 	p.request(p.threadKey(), time.Time{}, sum)
 }
 

@@ -71,17 +71,17 @@ func (p *Parser) legacy(record []byte) error {
 		return err
 	}
 	if line.Msg.Type != "" || line.Model == "" {
-		p.Digest = decode.Chain(p.Digest, record)
+		p.Saved.Digest = decode.Chain(p.Saved.Digest, record)
 		return p.legacyEvent(&line.Msg)
 	}
 	p.begin("")
-	p.Thread.Model, p.Thread.Effort = string(line.Model), string(line.Effort)
-	p.Thread.Guessed = false
-	line.Provider.Update(&p.Thread.Provider)
+	p.Saved.Thread.Model, p.Saved.Thread.Effort = string(line.Model), string(line.Effort)
+	p.Saved.Thread.Guessed = false
+	line.Provider.Update(&p.Saved.Thread.Provider)
 	if line.Effort == "none" {
-		p.Thread.Effort = ""
+		p.Saved.Thread.Effort = ""
 	}
-	p.Session.Project = cmp.Or(p.Session.Project, label.Project("", line.Workdir))
+	p.Saved.Session.Project = cmp.Or(p.Saved.Session.Project, label.Project("", line.Workdir))
 	return nil
 }
 
@@ -89,9 +89,9 @@ func (p *Parser) legacyEvent(e *legacyEvent) error {
 	switch e.Type {
 	case "task_started":
 		p.interrupt()
-		p.InTurn, p.legacyState = true, legacyState{Window: max(e.Window, 0)}
+		p.Saved.InTurn, p.Saved.legacyState = true, legacyState{Window: max(e.Window, 0)}
 	case "agent_message":
-		p.Spoke = true
+		p.Saved.Spoke = true
 		p.text.Whole(decode.Message, e.Message, p.say)
 	case "agent_reasoning":
 		p.text.Whole(decode.Reasoning, e.Text, p.say)
@@ -114,7 +114,7 @@ func (p *Parser) legacyEvent(e *legacyEvent) error {
 }
 
 func (p *Parser) endOpenTurn(status usage.Status) {
-	if p.InTurn {
+	if p.Saved.InTurn {
 		p.endTurn(status)
 	}
 }
@@ -123,15 +123,15 @@ func (p *Parser) legacyCount(e *legacyEvent) {
 	size := e.tokens()
 	if e.Info.Total != nil {
 		total := e.Info.Total.tokens()
-		if total == p.Total {
+		if total == p.Saved.Total {
 			return
 		}
-		size, p.Total = e.Info.Last.tokens(), total
+		size, p.Saved.Total = e.Info.Last.tokens(), total
 	}
-	answered := p.Spoke && !p.Called
-	p.Spoke, p.Called = false, false
+	answered := p.Saved.Spoke && !p.Saved.Called
+	p.Saved.Spoke, p.Saved.Called = false, false
 	p.text.Flush(answered, p.say)
-	p.request(p.key("exec request"), time.Time{}, usage.Request{Tokens: size, ContextWindow: p.Window})
+	p.request(p.key("exec request"), time.Time{}, usage.Request{Tokens: size, ContextWindow: p.Saved.Window})
 	if answered {
 		p.endOpenTurn(usage.Completed)
 	}
@@ -158,7 +158,7 @@ func (p *Parser) legacyTool(e *legacyEvent) error {
 		return decode.Unknown("exec event", e.Type)
 	}
 	// A search runs inside the response, so it asks for no further one.
-	p.Called = p.Called || call.Tool != usage.ToolWebSearch
+	p.Saved.Called = p.Saved.Called || call.Tool != usage.ToolWebSearch
 	p.text.Flush(false, p.say)
 	if call.Tool != "" {
 		p.toolCall(call)

@@ -46,7 +46,7 @@ type Thread struct {
 // parser.Parser and parser.Ender, and is not safe for concurrent use.
 type Parser struct {
 	options Options
-	state
+	decode.Resumable[state]
 	text decode.TextBuffer
 	emit parser.Emit
 }
@@ -67,7 +67,9 @@ type state struct {
 
 // New returns a parser.
 func New(options Options) *Parser {
-	return &Parser{options: options, state: state{Session: newSession("")}}
+	p := &Parser{options: options}
+	p.Saved.Session = newSession("")
+	return p
 }
 
 func newSession(id string) *usage.Session {
@@ -108,13 +110,8 @@ func (p *Parser) interrupt() {
 	p.endOpenTurn(usage.Interrupted)
 }
 
-// State implements parser.Parser.
-func (p *Parser) State() []byte { return decode.Save(&p.state) }
-
-// Restore implements parser.Parser.
-func (p *Parser) Restore(saved []byte) error {
-	return decode.Restore("exec", saved, &p.state, func(s *state) bool { return s.Session != nil })
-}
+// Valid implements decode.State.
+func (s state) Valid() bool { return s.Session != nil }
 
 // begin starts on a run.
 func (p *Parser) begin(id string) {
@@ -130,25 +127,25 @@ func (p *Parser) begin(id string) {
 	next.Session.Project, next.Session.Parent = t.Project, t.Parent
 	next.Session.Repo, next.Session.Branch = t.Repo, t.Branch
 	next.Session.Started, _ = label.UUIDMillis(id)
-	if id != "" && id == p.Session.ID {
-		next.Total, next.Digest = p.Total, p.Digest
-		next.Thread.Total, next.Thread.Spent = p.Thread.Total, p.Thread.Spent
+	if id != "" && id == p.Saved.Session.ID {
+		next.Total, next.Digest = p.Saved.Total, p.Saved.Digest
+		next.Thread.Total, next.Thread.Spent = p.Saved.Thread.Total, p.Saved.Thread.Spent
 	}
-	p.state = next
+	p.Saved = next
 }
 
 // send emits an event. With a thread's id its key is global, so that a stream
 // counts once however often it was saved. Without one, two runs can be alike.
 func (p *Parser) send(e usage.Event) {
-	e.Session, e.Scope = p.Session, usage.Global
-	if p.Session.ID == "" {
+	e.Session, e.Scope = p.Saved.Session, usage.Global
+	if p.Saved.Session.ID == "" {
 		e.Scope = usage.Numbered
 	}
 	p.emit(&e)
 }
 
 func (p *Parser) key(domain string) uint64 {
-	return usage.NewKey(domain, p.Session.ID, int64(p.Digest)) //nolint:gosec // Only the bits matter.
+	return usage.NewKey(domain, p.Saved.Session.ID, int64(p.Saved.Digest)) //nolint:gosec // Only the bits matter.
 }
 
 func (p *Parser) say(content usage.Content) {
@@ -162,20 +159,20 @@ func (p *Parser) toolCall(call usage.ToolCall) {
 }
 
 func (p *Parser) endTurn(status usage.Status) {
-	turn := usage.Turn{Model: p.Thread.Model, Fallback: p.Thread.Guessed, Status: status}
+	turn := usage.Turn{Model: p.Saved.Thread.Model, Fallback: p.Saved.Thread.Guessed, Status: status}
 	if status == usage.Failed {
 		turn.Error = "other" // The stream has a message, but no code.
 	}
-	p.InTurn = false
+	p.Saved.InTurn = false
 	p.send(usage.Event{Kind: usage.KindTurn, Key: p.key("exec turn"), Turn: turn})
 }
 
 func (p *Parser) request(key uint64, at time.Time, r usage.Request) {
-	r.Model = p.Thread.Model
-	r.Fallback = p.Thread.Guessed
-	r.Provider = p.Thread.Provider
-	r.Tier = p.Thread.Tier
-	r.Effort = p.Thread.Effort
+	r.Model = p.Saved.Thread.Model
+	r.Fallback = p.Saved.Thread.Guessed
+	r.Provider = p.Saved.Thread.Provider
+	r.Tier = p.Saved.Thread.Tier
+	r.Effort = p.Saved.Thread.Effort
 	r.Tokens = r.Tokens.Clamp()
 	if r.Tokens.Total() > 0 {
 		p.send(usage.Event{Kind: usage.KindRequest, Time: at, Key: key, Request: r})

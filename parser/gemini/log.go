@@ -18,7 +18,7 @@ import (
 const agent = "gemini"
 
 type logParser struct {
-	logState
+	decode.Resumable[logState]
 	// folder is the name of the log's folder, which for a subagent is its parent's id.
 	folder string
 	scan   jsonscan.Scanner
@@ -32,6 +32,9 @@ type logState struct {
 	TurnID string `json:"turn_id,omitzero"`
 }
 
+// Valid implements decode.State.
+func (s logState) Valid() bool { return s.Session != nil }
+
 // logRecord is a header, a message, an operation, or a document: a header with all its messages.
 type logRecord struct {
 	session, kind []byte
@@ -43,9 +46,9 @@ type logRecord struct {
 func NewLog(name, project string) parser.Parser {
 	name = strings.ReplaceAll(name, `\`, "/")
 	id, _, _ := strings.Cut(path.Base(name), ".")
-	return &logParser{folder: path.Base(path.Dir(name)), logState: logState{
-		Session: &usage.Session{Agent: agent, ID: label.Clean(id), Role: usage.RoleMain, Project: label.Clean(project)},
-	}}
+	p := &logParser{folder: path.Base(path.Dir(name))}
+	p.Saved.Session = &usage.Session{Agent: agent, ID: label.Clean(id), Role: usage.RoleMain, Project: label.Clean(project)}
+	return p
 }
 
 // DetectLog reports whether a record, or its head, is one of a chat log.
@@ -127,24 +130,24 @@ func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 	}
 	if len(r.session) > 0 {
 		p.header(&r)
-		emit(&usage.Event{Kind: usage.KindSession, Time: p.Began, Session: p.Session})
+		emit(&usage.Event{Kind: usage.KindSession, Time: p.Saved.Began, Session: p.Saved.Session})
 	}
 	for i := range r.messages {
 		m := &r.messages[i]
 		if m.isUser() {
-			p.TurnID = label.Clean(m.id)
+			p.Saved.TurnID = label.Clean(m.id)
 			continue
 		}
 		// --session-file copies another session's messages with their times.
-		if m.at.IsZero() || !m.at.Before(p.Began) {
-			m.report(p.Session, p.TurnID, emit)
+		if m.at.IsZero() || !m.at.Before(p.Saved.Began) {
+			m.report(p.Saved.Session, p.Saved.TurnID, emit)
 		}
 	}
 	return nil
 }
 
 func (p *logParser) header(r *logRecord) {
-	session := usage.Session{Agent: agent, ID: label.Clean(r.session), Role: usage.RoleMain, Project: p.Session.Project}
+	session := usage.Session{Agent: agent, ID: label.Clean(r.session), Role: usage.RoleMain, Project: p.Saved.Session.Project}
 	if string(r.kind) == "subagent" {
 		session.Role = usage.RoleSubagent
 		// A sync tool can add words to the folder's name.
@@ -154,11 +157,5 @@ func (p *logParser) header(r *logRecord) {
 	if !r.began.IsZero() {
 		session.Started = r.began.UnixMilli()
 	}
-	p.Session, p.Began = &session, r.began
-}
-
-func (p *logParser) State() []byte { return decode.Save(&p.logState) }
-
-func (p *logParser) Restore(state []byte) error {
-	return decode.Restore("gemini log", state, &p.logState, func(s *logState) bool { return s.Session != nil })
+	p.Saved.Session, p.Saved.Began = &session, r.began
 }

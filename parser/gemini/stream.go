@@ -31,7 +31,10 @@ func newStreamState(session string) streamState {
 
 // NewStream returns a parser for stream-json. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
-	return &streamParser{decode.Stream[streamState]{Name: "gemini stream", Content: content, Saved: newStreamState("")}}
+	p := &streamParser{}
+	p.Content = content
+	p.Saved = newStreamState("")
+	return p
 }
 
 // DetectStream reports whether a record is one that only stream-json has.

@@ -34,7 +34,10 @@ func newStreamState(session string) streamState {
 // NewStream returns a parser for `opencode run --format json`, which names no
 // model. With content it also emits the agent's text.
 func NewStream(content bool) parser.Parser {
-	return &streamParser{decode.Stream[streamState]{Name: "opencode stream", Content: content, Saved: newStreamState("")}}
+	p := &streamParser{}
+	p.Content = content
+	p.Saved = newStreamState("")
+	return p
 }
 
 // DetectStream reports whether a record, or its head, is one of `opencode run --format json`.

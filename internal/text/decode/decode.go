@@ -124,19 +124,3 @@ func UnixMilli(millis float64) time.Time {
 	}
 	return time.UnixMilli(int64(millis)).UTC()
 }
-
-// Save returns a parser's state as JSON.
-func Save[T any](state *T) []byte {
-	saved, _ := json.Marshal(state) // Parsers keep times within the years that JSON can hold.
-	return saved
-}
-
-// Restore reads what Save returned. It changes into only if the whole state is valid.
-func Restore[T any](format string, state []byte, into *T, valid func(*T) bool) error {
-	var restored T
-	if json.Unmarshal(state, &restored) != nil || !valid(&restored) {
-		return fmt.Errorf("%s parser state: %w", format, parser.ErrMalformed)
-	}
-	*into = restored
-	return nil
-}

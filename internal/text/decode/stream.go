@@ -18,15 +18,18 @@ func NewStreamState(agent, id string) StreamState {
 	return StreamState{&usage.Session{Agent: agent, ID: id, Role: usage.RoleMain, Streamed: true}}
 }
 
+// Valid implements State.
+func (s StreamState) Valid() bool { return s.Session != nil }
+
 func (s StreamState) session() *usage.Session { return s.Session }
 
 // Stream is all of a parser.Parser but Parse, for a stream that shows one
 // session at a time. S is a struct that embeds StreamState.
-type Stream[S interface{ session() *usage.Session }] struct {
-	// Name is the format's, for errors.
-	Name string
-	// Saved is all that the parser remembers. It is saved as JSON in cursors.
-	Saved S
+type Stream[S interface {
+	State
+	session() *usage.Session
+}] struct {
+	Resumable[S]
 	// Content asks for events of usage.KindContent.
 	Content bool
 	Scan    jsonscan.Scanner
@@ -56,16 +59,8 @@ func (s *Stream[S]) say(content usage.Content) {
 	}
 }
 
-func (s *Stream[S]) NeedsAll([]byte) bool { return true }
-
 // End implements parser.Ender.
 func (s *Stream[S]) End(emit parser.Emit) {
 	s.Emit = emit
 	s.Flush(false)
-}
-
-func (s *Stream[S]) State() []byte { return Save(&s.Saved) }
-
-func (s *Stream[S]) Restore(state []byte) error {
-	return Restore(s.Name, state, &s.Saved, func(saved *S) bool { return (*saved).session() != nil })
 }
