@@ -3,15 +3,13 @@ package query
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
+	"github.com/codex-exporter/codex-exporter/internal/text/wildcard"
 )
 
 // Filter is the conditions of --where, by the name of their label.
@@ -101,26 +99,11 @@ func (c condition) matches(patterns []string, value string) bool {
 func (f Filter) Values(label string) []string { return f[label].wanted }
 
 // Exactly returns the condition that passes one value, though that looks like a pattern or has space around it.
-func Exactly(label, value string) string {
-	var pattern strings.Builder
-	for i, r := range value {
-		switch {
-		case strings.ContainsRune(`*?[\`, r):
-			pattern.WriteString(`\` + string(r))
-		case unicode.IsSpace(r) && (i == 0 || i+utf8.RuneLen(r) == len(value)):
-			pattern.WriteString("[" + string(r) + "]")
-		default:
-			pattern.WriteRune(r)
-		}
-	}
-	return label + "=" + pattern.String()
-}
+func Exactly(label, value string) string { return label + "=" + wildcard.Quote(value) }
 
 func matchesAny(patterns []string, value string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		// A slash in a model's name is no separator.
-		ok, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(value, "/", "\x00"))
-		return ok || pattern == value
+		return pattern == value || wildcard.Match(pattern, value)
 	})
 }
 

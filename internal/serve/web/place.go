@@ -78,7 +78,7 @@ func checkAgents(patterns []string) error {
 		names = append(names, agent.Name)
 	}
 	for _, pattern := range patterns {
-		if !slices.Contains(names, pattern) && !strings.ContainsAny(pattern, "*?[") {
+		if !slices.Contains(names, pattern) && !strings.ContainsAny(pattern, "*?") {
 			return fmt.Errorf("agent is %q; it must be one of %s", pattern, strings.Join(names, ", "))
 		}
 	}
