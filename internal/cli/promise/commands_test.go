@@ -88,20 +88,40 @@ func (u *user) seeSettings() {
 // seeOutputs notes the fields and columns of all that a program can read.
 func (u *user) seeOutputs() {
 	const labels = "agent,home,session,root,project,originator,role,model,fallback,tier,effort,aggregate"
-	for _, view := range []string{"daily", "weekly", "monthly", "session", "project", "model", "--by " + labels} {
+	for _, view := range []string{
+		"--by turn,repo,branch,provider,account,machine,cache_miss,polling,tag.a",
+		"hourly", "daily", "weekly", "monthly", "session", "project", "model", "window", "daily --reprice gpt-5.4-mini", "--by " + labels,
+	} {
 		u.seeJSON("report "+view, u.run("codex-exporter report --format json "+view))
-		header, err := csv.NewReader(bytes.NewReader(u.run("codex-exporter report --format csv " + view))).Read()
-		check(u.t, err)
-		u.seen.add("csv report "+view, header...)
+		u.seeCSV("report "+view, u.run("codex-exporter report --format csv "+view))
 	}
 	for _, args := range []string{
 		"status --format json", "doctor --format json", "prices --format json --prices prices.yaml", "prices gpt-5.5 --format json",
 		"events --format json", "events --format hook", "events --content streams",
+		"explain --format json", "export", "ledger info --format json", "reconcile usage.json --format json",
 	} {
 		u.seeJSON(args, u.run("codex-exporter "+args))
 	}
+	u.seeJSON("explain SESSION", u.run("codex-exporter explain --format json "+u.sessions()[0]))
+	u.seeCSV("export", u.run("codex-exporter export --format csv"))
 	u.seeMetrics("textfile", u.run("codex-exporter report --format prometheus"))
 	u.seeMetrics("backfill", u.run("codex-exporter backfill --output - --histograms --until now --step 30s"))
+}
+
+// sessions returns the ids of the sessions, the dearest first.
+func (u *user) sessions() (ids []string) {
+	var report struct{ Rows []struct{ Key string } }
+	check(u.t, json.Unmarshal(u.run("codex-exporter report session --sort cost --format json"), &report))
+	for _, row := range report.Rows {
+		ids = append(ids, row.Key)
+	}
+	return ids
+}
+
+func (u *user) seeCSV(source string, text []byte) {
+	header, err := csv.NewReader(bytes.NewReader(text)).Read()
+	check(u.t, err)
+	u.seen.add("csv "+source, header...)
 }
 
 // seeJSON notes the fields of a series of objects. Events differ by their type.

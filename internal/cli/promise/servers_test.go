@@ -81,7 +81,11 @@ func (u *user) seeRoutes(program, url string, routes ...string) {
 }
 
 func (u *user) seeServe() {
-	url := u.start("codex-exporter serve --otlp-endpoint " + u.startCollector())
+	// A session that is published and then forgotten brings out the counters of retractions.
+	sessions := u.sessions()
+	check(u.t, u.command("codex-exporter serve --once").Run())
+	u.run("codex-exporter ledger forget --session " + sessions[len(sessions)-1])
+	url := u.start("codex-exporter serve --otlp-records --otlp-endpoint " + u.startCollector())
 	u.await(func() error {
 		_, metrics := u.ask(url, "GET /metrics")
 		if !bytes.Contains(metrics, []byte("\ncodex_exporter_ready 1")) || !bytes.Contains(metrics, []byte("\ncodex_exporter_last_sweep")) {
@@ -89,7 +93,9 @@ func (u *user) seeServe() {
 		}
 		return nil
 	})
-	u.seeRoutes("serve", url, "GET /", "GET /metrics", "GET /-/healthy", "GET /-/ready")
+	u.seeRoutes("serve", url, "GET /", "GET /metrics", "GET /-/healthy", "GET /-/ready", "GET /by/model", "GET /windows", "GET /window?window=5h")
+	status, _ := u.ask(url, "GET /session/"+sessions[0])
+	u.seen.add("route serve GET /session/ID", strconv.Itoa(status))
 }
 
 // seeGateway sends no prompt: the gateway's own tests hold its answers to OpenAI's schemas.

@@ -43,6 +43,9 @@ func newUser(t *testing.T, programs string) *user {
 		corpus.WriteFile(t, filepath.Join(u.home, "streams", name+".jsonl"), corpus.Get(t, "streams", "app-server-0.177.3-"+name).Files["stdout.jsonl"])
 	}
 	corpus.WriteFile(t, filepath.Join(u.home, "prices.yaml"), []byte("models: {own: {input_cost_per_mtoken: 1, output_cost_per_mtoken: 2, note: x}}"))
+	usage, err := os.ReadFile("../../reconcile/testdata/usage.json")
+	check(t, err)
+	corpus.WriteFile(t, filepath.Join(u.home, "usage.json"), usage)
 	return u
 }
 

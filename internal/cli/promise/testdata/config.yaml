@@ -2,6 +2,9 @@
 agents: [codex]
 homes: [{path: ~/.codex, name: work, agent: codex, assume_tier: priority}]
 state_dir: other-state
+machine: box
+sync_dir: sync
+show_titles: true
 prices: prices.yaml
 fallback_model: gpt-5
 timezone: UTC
@@ -11,9 +14,12 @@ sweep_interval: 3s
 web: {config_file: web.yaml, allowed_hosts: [box]}
 labels: {project: hash, constant: {a: b}}
 metrics: {sessions: 5, disable: [go_*], max_label_values: 50, gen_ai: true}
-budgets: {day: 1, week: 2, month: 3}
+budgets: {day: 1, week: 2, month: 3, session: 1, quota_reserve: 5}
+guard: {mode: warn, warn_at: 50}
+notify: {at: [50], command: ["true"], webhook: COLLECTOR}
 otlp:
   endpoint: COLLECTOR
+  records: true
   protocol: http/protobuf
   headers: {a: b}
   interval: 30s
