@@ -204,7 +204,7 @@ func (m *Meter) owns(l *log) bool {
 func (m *Meter) adoptWritten(changed []*log, writing func() []fs.FileInfo) {
 	writing = sync.OnceValue(writing)
 	for _, l := range changed {
-		if _, isFile := l.Home.Source.(*source.Folder); !isFile || m.owns(l) {
+		if l.Home.Source.SharesLogs() || m.owns(l) {
 			continue
 		}
 		file, err := os.Stat(l.Path)

@@ -94,13 +94,13 @@ func (r *Reader) read(ctx context.Context, scan *count.Scan, it item) error {
 	})
 	sink := flushing{follow.Watch(facts, it.Path, r.Logger), r.Printer}
 	input := source.Input{Name: it.Name, Path: it.Path, Content: r.Content}
-	switch folder, isFolder := it.Home.Source.(*source.Folder); {
+	switch {
 	case it.pipe:
 		return r.readPipe(ctx, input, sink)
 	case it.named:
 		return source.ReadLines(ctx, agents.Formats(), input, nil, sink)
-	case isFolder && r.Content:
-		return source.ReadLines(ctx, folder.Formats, input, nil, sink)
+	case r.Content:
+		return it.Home.Source.ReadContent(ctx, it.Log, sink)
 	}
 	return it.Home.Source.Read(ctx, it.Log, nil, sink)
 }
