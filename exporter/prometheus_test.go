@@ -68,10 +68,10 @@ func TestAHistogramIsBothClassicAndNativeAsTheLibrarysOwnIs(t *testing.T) {
 	sums := metrics.New(&c, time.Now)
 	for _, n := range []int64{4096, 4097, 0, 1, 1000, 1001, 1000, 131072, 272000, 5_000_000} {
 		reference.Observe(float64(n))
-		sums.Add(&count.Entry{
-			Event: usage.Event{Kind: usage.KindRequest, Time: first, Session: &usage.Session{}},
-			Final: true, Whole: usage.Tokens{Input: n},
-		})
+		sums.Add(&count.Publication{Entry: count.Entry{
+			Event:  usage.Event{Kind: usage.KindRequest, Time: first, Session: &usage.Session{}},
+			Growth: count.Growth{Final: true, Whole: usage.Tokens{Input: n}},
+		}})
 	}
 	want, got := gatherHistogram(t, reference, name), gatherHistogram(t, exporter.NewCollector(sums.Snapshot), name)
 	wantClassic, wantNative := buckets(want)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
+	"github.com/codex-exporter/codex-exporter/internal/text/wildcard"
 	"github.com/codex-exporter/codex-exporter/internal/text/yamlfile"
 )
 
@@ -38,12 +39,12 @@ func (a *Adjustment) matches(q *Query, names []*Model) bool {
 	switch {
 	case q.Time.Before(a.From), !a.Until.IsZero() && q.Time.Sub(a.Until) >= 24*time.Hour:
 		return false
-	case a.Provider != "" && !matchesPattern(a.Provider, q.Provider):
+	case a.Provider != "" && !wildcard.MatchFold(a.Provider, q.Provider):
 		return false
-	case a.Model == "", matchesPattern(a.Model, q.Model):
+	case a.Model == "", wildcard.MatchFold(a.Model, q.Model):
 		return true
 	}
-	return slices.ContainsFunc(names, func(m *Model) bool { return matchesPattern(a.Model, m.Name) })
+	return slices.ContainsFunc(names, func(m *Model) bool { return wildcard.MatchFold(a.Model, m.Name) })
 }
 
 // apply reports whether the request has a price afterwards. One that is free needs none from the list.
@@ -59,32 +60,6 @@ func (a *Adjustment) apply(quote *Quote, priced bool) bool {
 		quote.Custom = true
 	}
 	return priced
-}
-
-// matchesPattern ignores case. path.Match would not, and would trip over the / and [ in models' names.
-func matchesPattern(pattern, text string) bool {
-	// After a mismatch, the last star takes one more byte.
-	afterStar, resume := -1, 0
-	p, i := 0, 0
-	for p < len(pattern) || i < len(text) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			p++
-			if p == len(pattern) {
-				return true
-			}
-			afterStar, resume = p, i
-		case p < len(pattern) && i < len(text) && toLower(pattern[p]) == toLower(text[i]):
-			p++
-			i++
-		case afterStar >= 0 && resume < len(text):
-			resume++
-			p, i = afterStar, resume
-		default:
-			return false
-		}
-	}
-	return true
 }
 
 func readAdjustments(n yamlfile.Node) (rules []Adjustment, err error) {

@@ -1,11 +1,7 @@
 package pricing
 
 import (
-	"regexp"
-	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -112,17 +108,6 @@ func TestTheFirstAdjustmentThatMatchesApplies(t *testing.T) {
 			t.Errorf("%+v: Custom is %v", q, quote.Custom)
 		}
 	}
-}
-
-func TestPatternsAgreeWithRegularExpressions(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.StringMatching(`[aB/*]{0,6}`).Draw(t, "pattern")
-		text := rapid.StringMatching(`[Ab/]{0,6}`).Draw(t, "text")
-		want := regexp.MustCompile("(?i)^" + strings.ReplaceAll(pattern, "*", ".*") + "$").MatchString(text)
-		if matchesPattern(pattern, text) != want {
-			t.Fatalf("want %v", want)
-		}
-	})
 }
 
 func TestCredits(t *testing.T) {

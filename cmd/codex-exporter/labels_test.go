@@ -191,11 +191,11 @@ func TestATierFromConfigTomlStaysWithItsThread(t *testing.T) {
 	fast.request()
 	holds("after a repair has the log read again")
 
-	for _, name := range []string{"ledger.db", "ledger.db-wal", "ledger.db-shm", "backups"} {
+	for _, name := range []string{"ledger.db", "ledger.db-wal", "ledger.db-shm"} {
 		check(t, os.RemoveAll(filepath.Join(u.state(), name)))
 	}
 	u.run("ledger", "repair")
-	holds("after a repair from the mirror and the log")
+	holds("after a repair from a backup and the log")
 
 	u.deleteLogs()
 	holds("with no logs")

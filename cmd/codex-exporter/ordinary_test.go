@@ -233,7 +233,6 @@ func TestALossIsNeverSilent(t *testing.T) {
 			t.Parallel()
 			u, w := newUser(t), &watcher{t: t}
 			u.configure(quickSweeps)
-			u.serve().end(syscall.SIGTERM) // A ledger's first commit is in no WAL.
 			r := u.newRollout(1)
 			p := u.serve()
 			w.reaches(p, "the first scan", tallyOf(r.Truth))
@@ -262,23 +261,16 @@ func TestALossIsNeverSilent(t *testing.T) {
 	}
 }
 
-func TestRequestsThatNoBackupHasSurviveTheLedger(t *testing.T) {
+func TestTheFirstCommandLeavesABackup(t *testing.T) {
 	t.Parallel()
-	u, w := newUser(t), &watcher{t: t}
-	u.configure(quickSweeps)
-	r := u.newRollout(1)
-	p := u.serve()
-	p.awaitBackup(u)
-	check(t, r.resume(1))
-	w.reaches(p, "a later turn", tallyOf(r.Truth))
-	p.end(syscall.SIGTERM)
-	u.deleteLogs()
-	check(t, errors.Join(os.Truncate(u.ledger(), 0), os.RemoveAll(filepath.Join(u.state(), "backups"))))
-	s := u.serve().scrape()
-	if got := s.tally(); got.Requests != r.Truth.Requests || got.Tokens != r.Truth.Tokens.Total() {
-		t.Errorf("counted %+v, want the requests of %+v", got, r.Truth)
+	for _, command := range [][]string{{"report"}, {"serve", "--once"}} {
+		u := newUser(t)
+		r := u.newRollout(1)
+		u.says(0, "", command...)
+		u.deleteLogs()
+		check(t, os.Truncate(u.ledger(), 0))
+		(&watcher{t: t}).reaches(u.serve(), "the repair", tallyOf(r.Truth))
 	}
-	u.says(1, "could not be restored", "ledger", "check") // The turns and tool calls.
 }
 
 func TestAForksParentUnderAnotherName(t *testing.T) {

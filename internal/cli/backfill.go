@@ -116,8 +116,8 @@ func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.O
 	)
 	err := a.ask(ctx, s, func(l *ledger.Ledger) error {
 		history = backfill.New(s.Config, span)
-		served = l.HasPublished()
-		return counters(l, nil, history.Add)
+		served = l.Counters.HasPublished()
+		return l.Counters.Preview(nil, history.Add)
 	})
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 	}
 	var printErr error
 	err = a.askIn(ctx, settings, ledger.Update, func(l *ledger.Ledger) error {
-		if err := l.UpdateVersions(span.Start, span.End, record.Digest); err != nil {
+		if err := l.Records.UpdateVersions(span.Start, span.End, record.Digest); err != nil {
 			return err
 		}
 		a.backUpIfDue(l)
@@ -65,7 +65,7 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 			return err
 		}
 		each := func(visit func(*group.Record) error) error {
-			return l.Records(span.Start, span.End, func(r *group.Record) error {
+			return l.Records.Each(span.Start, span.End, func(r *group.Record) error {
 				if !filter.Passes(r) {
 					return nil
 				}

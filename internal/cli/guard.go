@@ -107,7 +107,7 @@ func (a *app) decide(ctx context.Context, agentName string, hook guard.Hook) (gu
 	}
 	defer l.Close()
 	homes, own := a.homesOfHook(c, l, agent, hook)
-	l.SetHomes(homes)
+	l.Homes.Set(homes)
 	g := guard.Guard{Config: c, Agent: agent, Home: own, Now: a.now(), PauseCommand: a.pauseCommand}
 	return g.Answer(ctx, l, hook)
 }
@@ -117,7 +117,7 @@ func (a *app) homesOfHook(c *config.Config, l *ledger.Ledger, agent source.Agent
 	c.Agents = append(c.Agents, agent.Name)
 	// A hook inherits CODEX_HOME from Codex. That says which home is in use, and not that the others are free.
 	c.Homes = append(c.Homes, c.HomesReplacedByEnv...)
-	homes = agents.Find(c, a.env, l.KnownPaths).Homes
+	homes = agents.Find(c, a.env, l.Homes.KnownPaths).Homes
 
 	own = agents.HomeAround(hook.Transcript)
 	// A file that lies by itself gives its folder, which need be no home.

@@ -45,7 +45,7 @@ func (a *app) withLedger(ctx context.Context, mode ledger.Mode, work func(*ledge
 	if err != nil {
 		return err
 	}
-	l.SetHomes(agents.Find(settings.Config, a.env, l.KnownPaths).Homes)
+	l.Homes.Set(agents.Find(settings.Config, a.env, l.Homes.KnownPaths).Homes)
 	if err = work(l); err == nil {
 		a.backUpIfDue(l)
 	}
@@ -99,7 +99,7 @@ func (a *app) ledgerRepair() *cobra.Command {
 	return &cobra.Command{
 		Use:   "repair [FILE]...",
 		Short: "Rebuild the ledger from all that can be read",
-		Long: `Rebuild the ledger from all that can be read in it, its mirror, its backups, ledger.db.corrupt-*,
+		Long: `Rebuild the ledger from all that can be read in it, its backups, ledger.db.corrupt-*,
 in the named files and in the logs. A FILE is a backup or an old ledger of this machine, sound or not.
 Another named machine's file is merged. A damaged ledger is moved aside, never deleted.`,
 		RunE: func(command *cobra.Command, files []string) error {
@@ -109,7 +109,7 @@ Another named machine's file is merged. A damaged ledger is moved aside, never d
 				}
 			}
 			return a.withLedger(command.Context(), ledger.Repair, func(l *ledger.Ledger) error {
-				found, err := l.Repair(files)
+				found, err := l.Repairs.Repair(files)
 				if err == nil {
 					err = follow.New(l, a.logger).CatchUp(command.Context(), func() error { return nil })
 				}
@@ -153,7 +153,7 @@ its history. A new folder that holds sessions of a home that is gone needs no su
 				return err
 			}
 			return a.withLedger(command.Context(), ledger.Edit, func(l *ledger.Ledger) error {
-				was, err := l.Move(args[0], dir)
+				was, err := l.Homes.Move(args[0], dir)
 				if err == nil {
 					fmt.Fprintf(a.stdout, "The home %s has moved from %s to %s.\n", human.Printable(was.Label), was.Path, dir)
 				}

@@ -95,7 +95,7 @@ func (a *app) modelsInUse(ctx context.Context, settings serve.Settings) (names [
 	var sums query.Sums[string]
 	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
 		sums = query.Sums[string]{}
-		return l.Read(ledger.Selection{}, func(e *count.Entry) { sums.At(e.Request.Model).Add(e) })
+		return l.Facts.Sums(ledger.Selection{}, func(sum *count.Sum) { sums.At(sum.Request.Model).AddSum(sum) })
 	})
 	for _, share := range query.Rank(sums) {
 		names = append(names, share.Name)

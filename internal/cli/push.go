@@ -84,7 +84,7 @@ func (a *app) scanAndPush(ctx context.Context, settings serve.Settings, options 
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
-	if options.ephemeral && l.HasPublished() {
+	if options.ephemeral && l.Counters.HasPublished() {
 		a.logger.Warn("This state folder has served or pushed before, and --ephemeral sends that usage again under a new instance",
 			"dir", settings.Config.StateDir)
 	}

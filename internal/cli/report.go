@@ -150,10 +150,10 @@ func (a *app) reportMetrics(ctx context.Context, settings serve.Settings, q quer
 	var totals *metrics.Totals
 	err := a.ask(ctx, settings, func(l *ledger.Ledger) error {
 		totals = metrics.New(settings.Config, a.now)
-		if err := counters(l, totals, totals.Add); err != nil {
+		if err := l.Counters.Preview(totals, totals.Add); err != nil {
 			return err
 		}
-		if err := totals.Spending.Read(l, metrics.FirstGaugeDay(q.Calendar, q.Now), l.Cap); err != nil {
+		if err := totals.Spending.Read(l, metrics.FirstGaugeDay(q.Calendar, q.Now), l.Counters.Cap); err != nil {
 			return err
 		}
 		return totals.Spending.ReadWindows(l)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -100,34 +99,26 @@ func (a *app) askIn(ctx context.Context, s serve.Settings, mode ledger.Mode, que
 }
 
 func (a *app) backUpIfDue(l *ledger.Ledger) {
-	if l.Writes() && !l.IsNew() && l.BackupDue() {
-		a.warnOf(l.BackUp(), "Cannot back up the ledger")
+	if l.Writes() && l.Backups.Due() {
+		a.warnOf(l.Backups.Make(), "Cannot back up the ledger")
 	}
 }
 
 // catchUp puts the configured homes in a ledger's view, reads their logs, and calls then.
 func (a *app) catchUp(ctx context.Context, s serve.Settings, l *ledger.Ledger, then func() error) error {
-	homes, err := a.findHomes(s.Config, l.KnownPaths)
+	homes, err := a.findHomes(s.Config, l.Homes.KnownPaths)
 	if err != nil {
 		return err
 	}
-	l.SetHomes(homes)
-	if err := l.Recover(l.CatchUpWithBackups(false)); err != nil {
+	l.Homes.Set(homes)
+	if err := l.Recover(l.Backups.CatchUp(false)); err != nil {
 		return err
 	}
 	return follow.New(l, a.logger).CatchUp(ctx, then)
 }
 
 func (a *app) warnOfLosses(l *ledger.Ledger) {
-	if losses := l.Losses(); len(losses) > 0 && l.Fault() == nil {
+	if losses := l.Repairs.Losses(); len(losses) > 0 && l.Fault() == nil {
 		a.logger.Warn("The ledger has had a loss; see 'codex-exporter ledger check'", "loss", losses[len(losses)-1].String())
 	}
-}
-
-// counters gives add what serve's counters hold, or would once it has caught up.
-func counters(l *ledger.Ledger, from ledger.Checkpointer, add func(*count.Entry)) error {
-	if err := l.Published(from, add); err != nil {
-		return err
-	}
-	return l.Publish(add)
 }

@@ -48,7 +48,7 @@ func (a *app) status(ctx context.Context, format string, check bool) error {
 	var spending *query.Spending
 	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
 		spending = query.NewSpending(c, a.now)
-		for _, home := range l.Homes() {
+		for _, home := range l.Homes.InView() {
 			if home.Path != "" { // The spool is shown only if it has usage.
 				spending.Include(query.Origin{Agent: home.Agent, Home: home.Label})
 			}

@@ -281,7 +281,7 @@ func TestLedgerIsCheckedAndLeftAlone(t *testing.T) {
 	}
 	l, err := ledger.Open(t.Context(), e.Config.StateDir, ledger.Report, e.view(), e.Logger)
 	if err == nil {
-		l.SetHomes(agents.Find(e.Config, e.Env, l.KnownPaths).Homes)
+		l.Homes.Set(agents.Find(e.Config, e.Env, l.Homes.KnownPaths).Homes)
 		err = follow.New(l, e.Logger).CatchUp(t.Context(), func() error { return nil })
 	}
 	if err != nil || l.Close() != nil {

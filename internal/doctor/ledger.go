@@ -52,7 +52,7 @@ func (s *stored) knownPaths(agent string) []string {
 	if !s.readable() {
 		return nil
 	}
-	return s.ledger.KnownPaths(agent)
+	return s.ledger.Homes.KnownPaths(agent)
 }
 
 func (s *stored) close() {
@@ -65,10 +65,10 @@ func (s *stored) close() {
 func (s *stored) count(ctx context.Context, e *Exam, homes []source.Home) *holdings {
 	t := &holdings{}
 	if s.readable() {
-		s.ledger.SetHomes(homes)
+		s.ledger.Homes.Set(homes)
 		err := follow.New(s.ledger, silent()).CatchUp(ctx, func() error {
 			t.Reset()
-			return s.ledger.Read(ledger.Selection{}, t.Add)
+			return s.ledger.Facts.Sums(ledger.Selection{}, t.Add)
 		})
 		s.fault = cmp.Or(s.fault, err, s.ledger.Fault())
 		if err == nil {
@@ -77,7 +77,7 @@ func (s *stored) count(ctx context.Context, e *Exam, homes []source.Home) *holdi
 	}
 	t.Reset()
 	files, _ := count.List(count.Label(homes)) // Other checks report what cannot be read.
-	scan := count.NewScan(e.view().Settings, files, t.Add)
+	scan := count.NewScan(e.view().Settings, files, t.addEntry)
 	_ = scan.Read(ctx, files)
 	scan.Finish()
 	return t
@@ -111,14 +111,14 @@ func (s *stored) check(logs []*reading, t *holdings) check {
 func (s *stored) checkContents(c *check, logs []*reading, t *holdings) {
 	l := s.ledger
 	var losses, outOfView []string
-	for _, loss := range l.Losses() {
+	for _, loss := range l.Repairs.Losses() {
 		losses = append(losses, loss.At.Format(time.DateTime)+" UTC: "+loss.String())
 	}
 	if s.fault == nil {
 		c.addList(Problem, losses, "time", "that the ledger was found damaged or gone",
 			"If you have another copy of it, run `codex-exporter ledger repair FILE`. Then run `codex-exporter ledger check --acknowledge`.")
 	}
-	for _, h := range l.Histories() {
+	for _, h := range l.Homes.Histories() {
 		if !h.InView {
 			outOfView = append(outOfView, fmt.Sprintf("%s (%s), last used %s", h.Label, h.Path, h.Last.Format(time.DateOnly)))
 		}
@@ -126,11 +126,11 @@ func (s *stored) checkContents(c *check, logs []*reading, t *holdings) {
 	c.addList(Warning, outOfView, "home", "whose history is in the ledger, but out of view",
 		"Name the home in the settings again. If it has moved, run `codex-exporter ledger move HOME DIR`.")
 
-	behind, ahead := compare(logs, t, l.IsForgotten)
+	behind, ahead := compare(logs, t, l.Sessions.IsForgotten)
 	c.addList(Problem, behind, "session", "with more usage in the logs than the ledger has", "Run `codex-exporter ledger repair`, which reads all logs again, and report the difference.")
 	c.addList(Note, ahead, "session", "with more usage in the ledger than the logs now have",
 		"That is right if a log was cut, migrated or partly deleted. If not, `codex-exporter ledger forget --session ID` retracts the session.")
-	c.addList(Note, l.MovedAside(), "corrupt ledger", "moved aside earlier", "A repair has taken what could be read from it. Remove it when you no longer need it.")
+	c.addList(Note, l.Repairs.MovedAside(), "corrupt ledger", "moved aside earlier", "A repair has taken what could be read from it. Remove it when you no longer need it.")
 }
 
 // compare sets each session's rollouts, copies counted once, beside what the ledger has of it.

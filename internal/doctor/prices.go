@@ -29,12 +29,16 @@ func (t *holdings) Reset() {
 	*t = holdings{offers: query.Sums[query.Offer]{}, sessions: query.Sums[string]{}, agents: query.Sums[string]{}}
 }
 
-func (t *holdings) Add(e *count.Entry) {
+func (t *holdings) Add(sum *count.Sum) {
+	t.all.AddSum(sum)
+	t.agents.At(sum.Session.Agent).AddSum(sum)
+	t.offers.At(query.Offer{Model: sum.Request.Model, Tier: sum.Request.Tier}).AddSum(sum)
+	t.sessions.At(sum.Session.ID).AddSum(sum)
+}
+
+func (t *holdings) addEntry(e *count.Entry) {
 	if e.Kind == usage.KindRequest {
-		t.all.Add(e)
-		t.agents.At(e.Session.Agent).Add(e)
-		t.offers.At(query.Offer{Model: e.Request.Model, Tier: e.Request.Tier}).Add(e)
-		t.sessions.At(e.Session.ID).Add(e)
+		t.Add(new(count.SumOf(e)))
 	}
 }
 

@@ -24,7 +24,7 @@ func (e *Exam) checkSync(s *stored) check {
 		e.checkSyncFolder(&c, s)
 	}
 	var demos, ids []string
-	for _, merged := range s.ledger.MergedLedgers() {
+	for _, merged := range s.ledger.Merges.List() {
 		if slices.Contains(merged.Homes, demoHome) {
 			demos = append(demos, merged.String())
 			ids = append(ids, merged.ID)
@@ -45,10 +45,10 @@ func (e *Exam) checkSyncFolder(c *check, s *stored) {
 		c.add(Problem, "The sync folder %s cannot be used: %v", dir, err).Advice = "Give this user the right to read and write there, or change sync_dir."
 		return
 	}
-	own := filepath.Join(dir, l.SyncName())
+	own := filepath.Join(dir, l.Backups.SyncName())
 	var unusable []string
 	for _, path := range paths {
-		if err := l.CheckCopy(path); err != nil {
+		if err := l.Backups.CheckCopy(path); err != nil {
 			unusable = append(unusable, fmt.Sprintf("%s: %v", path, err))
 		}
 	}

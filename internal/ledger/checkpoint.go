@@ -7,20 +7,20 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 )
 
 const (
 	checkpointName = "counters.cache"
-	// checkpointEvery is how many published records a start may have to go through.
+	// checkpointEvery bounds the publications that a start has to replay.
 	checkpointEvery = 50_000
 )
 
-// Checkpointer is totals that can be saved, so that a start need not add up all history.
-type Checkpointer interface {
-	// Layout changes whenever the same entries would give other totals.
+// Totals are the values of the counters. They can be saved, so that a start need not add up all history.
+type Totals interface {
+	Add(*count.Publication)
+	// Layout changes whenever the same publications would give other totals.
 	Layout() string
 	Save(*gob.Encoder) error
 	// Restore leaves the totals empty if it fails.
@@ -30,45 +30,48 @@ type Checkpointer interface {
 // checkpoint comes before the totals in the file. The file is only a cache, and has no promised format.
 type checkpoint struct {
 	Layout              string
-	View                uint64
+	Series              uint64
 	Sequence, Published int64
 	Caps                count.Caps
 }
 
-// restoreCheckpoint returns the sequence up to which the totals now are, or 0.
-func (l *Ledger) restoreCheckpoint(totals Checkpointer) (sequence int64) {
-	if totals == nil || l.dir == "" {
+// restoreCheckpoint returns the sequence up to which the totals now are, or 0 if there is no checkpoint that fits.
+func (cs *Counters) restoreCheckpoint(totals Totals) (sequence int64) {
+	if totals == nil || cs.folder == "" {
 		return 0
 	}
-	data, err := readChecked(filepath.Join(l.dir, checkpointName))
+	data, err := readChecked(cs.folder.path(checkpointName))
 	if err != nil {
 		return 0
 	}
-	var c checkpoint
+	var saved checkpoint
 	decoder := gob.NewDecoder(bytes.NewReader(data))
-	if decoder.Decode(&c) != nil || c.Layout != totals.Layout() || c.View != l.counters.view || c.Sequence > l.state.Sequence || totals.Restore(decoder) != nil {
+	fits := decoder.Decode(&saved) == nil && saved.Layout == totals.Layout() && saved.Series == cs.built.series && saved.Sequence <= cs.contents.state.Sequence
+	if !fits || totals.Restore(decoder) != nil {
 		return 0
 	}
-	l.counters.caps = c.Caps
-	l.counters.checkpointed = c.Published
-	return c.Sequence
+	cs.caps = saved.Caps
+	cs.checkpointed = saved.Published
+	return saved.Sequence
 }
 
-// Checkpoint saves totals that hold all that Publish has given, if enough has been published since the last time.
-func (l *Ledger) Checkpoint(totals Checkpointer) error {
-	if l.file == nil || l.StartsOver() || len(l.counters.pending) > 0 || l.state.Published < l.counters.checkpointed+checkpointEvery {
-		return nil
-	}
-	l.counters.checkpointed = l.state.Published
-	file, err := os.OpenFile(filepath.Join(l.dir, checkpointName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+func (cs *Counters) checkpointIsDue() bool {
+	return cs.contents.onDisk() && cs.contents.state.Published >= cs.checkpointed+checkpointEvery
+}
+
+// saveCheckpoint saves totals that hold all publications.
+func (cs *Counters) saveCheckpoint(totals Totals) error {
+	state := &cs.contents.state
+	cs.checkpointed = state.Published
+	file, err := os.OpenFile(cs.folder.path(checkpointName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	// gzip is here for its checksum: a torn file fails it, and is then not used.
+	// gzip is here for its checksum: a torn file fails that, and is then not used.
 	checked, _ := gzip.NewWriterLevel(file, gzip.NoCompression) // Only a wrong level fails.
 	encoder := gob.NewEncoder(checked)
-	c := checkpoint{Layout: totals.Layout(), View: l.counters.view, Sequence: l.state.Sequence, Published: l.state.Published, Caps: l.counters.caps}
-	return errors.Join(encoder.Encode(&c), totals.Save(encoder), checked.Close(), file.Close())
+	saved := checkpoint{Layout: totals.Layout(), Series: cs.built.series, Sequence: state.Sequence, Published: state.Published, Caps: cs.caps}
+	return errors.Join(encoder.Encode(&saved), totals.Save(encoder), checked.Close(), file.Close())
 }
 
 func readChecked(path string) ([]byte, error) {

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
@@ -42,21 +41,22 @@ const (
 
 // Compare is the one place that decides whether a file may be replaced. It goes by what the file holds, since a
 // restored ledger can catch up with its newer copy in commits and still lack requests. With Foreign the error says why.
-func (l *Ledger) Compare(path string, place Place) (Relation, error) {
+func (b *Backups) Compare(path string, place Place) (Relation, error) {
+	c := b.contents
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
 		return Behind, nil
 	}
-	other, err := l.openCopy(path)
+	other, err := openCopy(c, path)
 	if err != nil {
 		return Foreign, err
 	}
-	defer other.Close()
-	isOurs := other.state.ID == l.state.ID
-	if !isOurs && !l.hasAdopted(other.state.ID) {
+	defer other.store.Close()
+	isOurs := other.state.ID == c.state.ID
+	if !isOurs && !c.hasAdopted(other.state.ID) {
 		return Foreign, errAnotherLedger
 	}
-	hasMore, err := l.lacksWhatIsIn(other)
-	elsewhere := other.state.Copy.Writer != 0 && other.state.Copy.Writer != l.writerID()
+	hasMore, err := lacksWhatIsIn(c, other)
+	elsewhere := other.state.Copy.Writer != 0 && other.state.Copy.Writer != b.writerID()
 	switch {
 	case err != nil:
 		return Foreign, err
@@ -67,7 +67,7 @@ func (l *Ledger) Compare(path string, place Place) (Relation, error) {
 	case !hasMore:
 		return Behind, nil
 	// Clones of a virtual machine can differ in nothing but the name that they were given.
-	case place != StateFolder && (elsewhere || other.state.Machine != l.view.Machine):
+	case place != StateFolder && (elsewhere || other.state.Machine != c.view.Machine):
 		return Cloned, nil
 	}
 	return Ahead, nil
@@ -79,8 +79,8 @@ var (
 )
 
 // mayReplace fails unless a file is Behind.
-func (l *Ledger) mayReplace(path string, place Place) error {
-	relation, err := l.Compare(path, place)
+func (b *Backups) mayReplace(path string, place Place) error {
+	relation, err := b.Compare(path, place)
 	if err == nil && relation != Behind {
 		err = errHasMore
 	}
@@ -91,14 +91,14 @@ func (l *Ledger) mayReplace(path string, place Place) error {
 }
 
 // lacksWhatIsIn reports whether a copy has a decision of the user, a fact, a publication or a version that the ledger does not.
-func (l *Ledger) lacksWhatIsIn(other *Ledger) (bool, error) {
-	for id, n := range other.notes {
-		if own := l.notes[id]; n.isDecision() && (own == nil || own.Sequence < n.Sequence) {
+func lacksWhatIsIn(c, other *contents) (bool, error) {
+	for _, m := range other.metadata {
+		if m.isDecision() && c.lacksMetadata(m) {
 			return true, nil
 		}
 	}
-	err := other.groupsFrom(time.Time{}, func(theirs *storedGroup) error {
-		lacks, err := l.lacksPartOf(other, theirs.Group)
+	err := other.allGroups(func(theirs *storedGroup) error {
+		lacks, err := lacksPartOf(c, other, theirs.Group)
 		if err == nil && lacks {
 			return errHasMore
 		}
@@ -110,8 +110,8 @@ func (l *Ledger) lacksWhatIsIn(other *Ledger) (bool, error) {
 	return false, err
 }
 
-func (l *Ledger) lacksPartOf(other *Ledger, theirs *group.Group) (bool, error) {
-	ours, err := l.group(theirs.Key)
+func lacksPartOf(c, other *contents, theirs *group.Group) (bool, error) {
+	ours, err := c.group(theirs.Key)
 	if err != nil {
 		return false, err
 	}
@@ -119,66 +119,67 @@ func (l *Ledger) lacksPartOf(other *Ledger, theirs *group.Group) (bool, error) {
 		return false, nil
 	}
 	theirIDs := theirs.Facts
-	if other.state.ID == l.state.ID {
+	if other.state.ID == c.state.ID {
 		theirIDs = slices.Concat(theirIDs, theirs.Published) // Another ledger's publications are of its own counters.
 	}
-	ourPieces, ourErr := l.pieces(slices.Concat(ours.Facts, ours.Published), l.fresh.byGroup[theirs.Key])
+	ourPieces, ourErr := c.pieces(slices.Concat(ours.Facts, ours.Published), c.unindexed.byGroup[theirs.Key])
 	theirPieces, theirErr := other.pieces(theirIDs, nil)
 	if err := errors.Join(ourErr, theirErr); err != nil {
 		return false, err
 	}
 	theirPieces = slices.DeleteFunc(theirPieces, func(p *piece.Piece) bool {
 		h := other.homes.get(p.Home)
-		return h != nil && l.isUnmerged(h.note.Ledger)
+		return h != nil && c.isUnmerged(h.stored.Ledger)
 	})
-	return l.reader.Lacks(ourPieces, theirPieces)
+	return c.reader.Lacks(ourPieces, theirPieces)
 }
 
 // CatchUpWith acts on what Compare says of a file, and returns that. A file that is Ahead is taken in, and
 // can then be replaced. For one that is Cloned this ledger takes a new id, and the file can then be merged.
-func (l *Ledger) CatchUpWith(path string, place Place) (Relation, error) {
-	relation, err := l.Compare(path, place)
+func (b *Backups) CatchUpWith(path string, place Place) (Relation, error) {
+	c := b.contents
+	relation, err := b.Compare(path, place)
 	switch {
 	case err != nil:
 		return relation, &FileError{Action: "replace", Path: path, cause: err}
 	case relation == Ahead:
-		err = l.takeIn(newSalvage(l), []string{path})
+		_, err = b.ledger.Repairs.takeIn([]string{path})
 		if err == nil {
-			l.logger.Warn("A copy of the ledger was newer than the ledger, as after a restore; took it in", "path", path)
+			c.logger.Warn("A copy of the ledger was newer than the ledger, as after a restore; took it in", "path", path)
 		}
 	case relation == Cloned:
-		err = l.takeNewID()
+		err = b.takeNewID()
 		if err == nil {
-			l.logger.Warn("Another machine has a copy of this state folder; this ledger has taken a new id, so that the two can merge", "path", path, "id", l.Info().ID)
+			c.logger.Warn("Another machine has a copy of this state folder; this ledger has taken a new id, so that the two can merge", "path", path, "id", formatID(c.state.ID))
 		}
 	}
-	return relation, l.describe(err)
+	return relation, c.describe(err)
 }
 
 // takeNewID makes this ledger another than the one of which it was a clone.
-func (l *Ledger) takeNewID() error {
-	former := l.state.ID
-	l.advance()
-	l.state.Family = l.state.family()
-	l.state.ID = rand.Int64()
-	l.state.OwnChanged = l.state.Sequence
-	l.adopt(former)
-	l.applyView()
-	return l.commit()
+func (b *Backups) takeNewID() error {
+	c := b.contents
+	former := c.state.ID
+	c.advanceOwn()
+	c.state.Family = c.state.family()
+	c.state.ID = rand.Int64()
+	c.adopt(former)
+	c.applyView()
+	return c.commit()
 }
 
-// adoptNote says that another ledger is an earlier one of this machine. Its backups are then ours to replace,
+// adoptMetadata says that another ledger is an earlier one of this machine. Its backups are then ours to replace,
 // once we have all their facts. This is a stored format.
-type adoptNote struct{ Ledger int64 }
+type adoptMetadata struct{ Ledger int64 }
 
-func adoptNoteID(ledger int64) int64 { return int64(usage.NewKey("adopt", "", ledger)) }
+func adoptID(ledger int64) int64 { return int64(usage.NewKey("adopt", "", ledger)) }
 
-func (l *Ledger) hasAdopted(ledger int64) bool { return l.notes[adoptNoteID(ledger)] != nil }
+func (t *tables) hasAdopted(ledger int64) bool { return t.metadata[adoptID(ledger)] != nil }
 
-func (l *Ledger) adopt(ledger int64) {
-	if !l.hasAdopted(ledger) {
-		l.advance()
-		l.putNote(note{ID: adoptNoteID(ledger), Adopt: &adoptNote{ledger}})
+func (t *tables) adopt(ledger int64) {
+	if !t.hasAdopted(ledger) {
+		t.advance()
+		t.putMetadata(metadata{ID: adoptID(ledger), Adopt: &adoptMetadata{ledger}})
 	}
 }
 

@@ -41,28 +41,30 @@ var hostID = sync.OnceValue(func() string {
 	return id.AsString()
 })
 
-func (l *Ledger) writerID() uint64 { return usage.NewKey(hostID(), resolve(l.dir)) }
+func (b *Backups) writerID() uint64 {
+	return usage.NewKey(hostID(), realPathOf(string(b.ledger.folder)))
+}
 
 // CopyTo writes a copy of the ledger, which appears whole or not at all, and is a ledger itself.
 // It replaces only a file that is Behind. A copy in the sync folder has only the homes in view.
-func (l *Ledger) CopyTo(path string, place Place) error {
-	if err := l.mayReplace(path, place); err != nil {
+func (b *Backups) CopyTo(path string, place Place) error {
+	if err := b.mayReplace(path, place); err != nil {
 		return err
 	}
-	return l.ForceCopyTo(path, place)
+	return b.ForceCopyTo(path, place)
 }
 
 // ForceCopyTo is CopyTo, whatever file is there.
-func (l *Ledger) ForceCopyTo(path string, place Place) error {
-	if !l.sound || l.fault != nil {
-		if err := l.Check(); err != nil {
+func (b *Backups) ForceCopyTo(path string, place Place) error {
+	if !b.ledger.sound || b.ledger.fault != nil {
+		if err := b.ledger.Check(); err != nil {
 			return err
 		}
 	}
-	if err := l.Index(); err != nil {
+	if err := b.contents.index(indexing{}); err != nil {
 		return err
 	}
-	if err := writeWhole(path, func(partial string) error { return l.writeCopy(partial, place) }); err != nil {
+	if err := writeWhole(path, func(partial string) error { return b.writeCopy(partial, place) }); err != nil {
 		return fmt.Errorf("cannot write the backup %s: %w", path, err)
 	}
 	return nil
@@ -101,40 +103,43 @@ func removeAbandoned(dir string) {
 
 // copier writes the rows of some homes into an empty store.
 type copier struct {
-	from, to *Ledger
+	from *contents
+	to   *tables
 	// keeps reports whether a home is in the copy.
 	keeps func(home int64) bool
 }
 
-func (l *Ledger) writeCopy(path string, place Place) error {
+func (b *Backups) writeCopy(path string, place Place) error {
+	c := b.contents
 	s, err := store.CreateCopy(path)
 	if err != nil {
 		return err
 	}
-	c := copier{from: l, to: &Ledger{store: s}, keeps: func(int64) bool { return true }}
+	cp := copier{from: c, to: &tables{store: s, metadata: map[int64]*metadata{}}, keeps: func(int64) bool { return true }}
 	if place == SyncFolder {
-		c.keeps = func(home int64) bool { return l.homes.resolve(home).InView() }
+		cp.keeps = c.homes.isInView
 	}
-	err = c.copyState(l.copyInfo(place))
+	err = cp.copyState(b.copyInfo(place))
 	if err == nil {
-		err = c.copyGroups()
+		err = cp.copyGroups()
 	}
 	if err == nil && place != SyncFolder {
-		err = c.copyCursors()
+		err = cp.copyCursors()
 	}
 	if err == nil {
-		c.to.putState()
+		cp.to.putState()
 		err = s.Commit()
 	}
 	return errors.Join(err, s.Close())
 }
 
 // copyInfo shares the homes in view. A backup from cron may lack the flags of serve, so it shares serve's homes too.
-func (l *Ledger) copyInfo(place Place) copyInfo {
-	info := copyInfo{At: max(l.view.Now().UnixMilli(), l.state.Sequence), Writer: l.writerID(), Shared: map[int64]string{}}
-	for _, h := range l.homes.known {
-		if h.counting.InView() || h.note.Served && place != SyncFolder {
-			info.Shared[h.note.ID] = h.counting.AssumeTier
+func (b *Backups) copyInfo(place Place) copyInfo {
+	c := b.contents
+	info := copyInfo{At: max(c.view.Now().UnixMilli(), c.state.Sequence), Writer: b.writerID(), Shared: map[int64]string{}}
+	for _, h := range c.homes.known {
+		if h.counting.InView() || h.stored.Served && place != SyncFolder {
+			info.Shared[h.stored.ID] = h.counting.AssumeTier
 		}
 	}
 	return info
@@ -144,17 +149,17 @@ func (c *copier) copyState(info copyInfo) error {
 	s := c.from.state
 	s.Copy = info
 	s.Machine = c.from.view.Machine
-	s.Facts, s.Published, s.Notes = 0, 0, 0
+	s.Facts, s.Published, s.MetadataSum = 0, 0, 0
 	s.days = map[int64]uint32{}
 	s.Homes = maps.Clone(s.Homes)
 	maps.DeleteFunc(s.Homes, func(home int64, _ *homeState) bool { return !c.keeps(home) })
-	readings, err := c.from.loadReadings()
-	maps.DeleteFunc(readings.byHome, func(home int64, _ []count.Entry) bool { return !c.keeps(home) })
-	s.readings = readings.encode()
-	c.to.contents = contents{state: s, notes: map[int64]*note{}}
-	for _, n := range c.from.notes {
+	limits, err := loadLimits(&c.from.tables)
+	maps.DeleteFunc(limits.byHome, func(home int64, _ []count.Entry) bool { return !c.keeps(home) })
+	s.limits = limits.encode()
+	c.to.state = s
+	for _, n := range c.from.metadata {
 		if n.Home == nil || c.keeps(n.ID) {
-			c.to.keepNote(n)
+			c.to.copyMetadata(n)
 		}
 	}
 	return err
@@ -164,14 +169,14 @@ func (c *copier) copyState(info copyInfo) error {
 func (c *copier) copyGroups() error {
 	kept := map[int64]bool{}
 	err := c.from.scanGroups(store.All(), func(stored *storedGroup) error {
-		b, err := c.keptPartOf(stored.Group)
-		if err != nil || b == nil {
+		g, err := c.keptPartOf(stored.Group)
+		if err != nil {
 			return err
 		}
-		for _, id := range slices.Concat(b.Facts, b.Published) {
+		for _, id := range slices.Concat(g.Facts, g.Published) {
 			kept[id] = true
 		}
-		c.to.putGroup(&storedGroup{Group: b})
+		c.to.putGroup(&storedGroup{Group: g})
 		return c.to.store.SpillIfFull()
 	})
 	if err != nil {
@@ -182,23 +187,23 @@ func (c *copier) copyGroups() error {
 		if err != nil || !kept[id] {
 			return err
 		}
-		c.to.putPieceAt(p, id)
+		c.to.putPiece(p, id)
 		return c.to.store.SpillIfFull()
 	})
 }
 
 // keptPartOf returns a group without the homes that are left out, and then without its publications, which repeat their facts.
-func (c *copier) keptPartOf(b *group.Group) (*group.Group, error) {
+func (c *copier) keptPartOf(g *group.Group) (*group.Group, error) {
 	isLeftOut := func(home int64) bool { return !c.keeps(home) }
-	if !slices.ContainsFunc(b.Homes, isLeftOut) {
-		return b, nil
+	if !slices.ContainsFunc(g.Homes, isLeftOut) {
+		return g, nil
 	}
 	// An empty group stays, since others may have moved into it.
-	part := &group.Group{Key: b.Key, Changed: b.Changed}
-	if !slices.ContainsFunc(b.Homes, c.keeps) {
+	part := &group.Group{Key: g.Key, Changed: g.Changed}
+	if !slices.ContainsFunc(g.Homes, c.keeps) {
 		return part, nil
 	}
-	pieces, err := c.from.pieces(b.Facts, nil)
+	pieces, err := c.from.pieces(g.Facts, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -211,16 +216,16 @@ func (c *copier) keptPartOf(b *group.Group) (*group.Group, error) {
 
 func (c *copier) copyCursors() error {
 	return c.from.store.Scan(store.Logs, store.All(), func(id int64, row []byte) error {
-		if rec, err := openLogRecord(row, false); err == nil {
+		if rec, err := openProgress(row, false); err == nil {
 			c.to.store.Put(store.Logs, store.Row{ID: id, Key: logKey(rec.home, rec.name), Data: row})
 		}
 		return c.to.store.SpillIfFull()
 	})
 }
 
-// openCopy opens a file that should be a backup of some ledger, to be read.
-func (l *Ledger) openCopy(path string) (*Ledger, error) {
-	if source.SameFile(path, l.path) {
+// openCopy opens a file that should be a backup of some ledger, to be read. The caller closes its store.
+func openCopy(own *contents, path string) (*contents, error) {
+	if source.SameFile(path, own.path) {
 		return nil, ErrOwn
 	}
 	file, err := source.OpenRegular(path)
@@ -238,13 +243,15 @@ func (l *Ledger) openCopy(path string) (*Ledger, error) {
 	case format < store.Format:
 		return nil, &unusableError{"it is no ledger, or one of format 1; upgrade its machine, and run 'codex-exporter ledger backup FILE' there"}
 	}
-	other := &Ledger{path: path, mode: ReadOnly, view: l.view, logger: l.logger}
-	err = other.openFile(false, nil)
-	if err == nil {
-		err = other.index(indexing{})
+	other := newContents(path, own.view, own.logger)
+	if other.store, err = store.Open(path, false); err != nil {
+		return nil, err
+	}
+	if err = other.load(); err == nil {
+		err = other.indexWithoutCommit(indexing{})
 	}
 	if err != nil {
-		return nil, errors.Join(err, other.Close())
+		return nil, errors.Join(err, other.store.Close())
 	}
 	return other, nil
 }

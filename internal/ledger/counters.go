@@ -4,161 +4,218 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"sync"
-	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// counters describes the totals that the caller of Published holds.
-type counters struct {
-	// valid says that they hold all that was published in view.
-	valid bool
-	// view is the digest of the view in which they were made.
-	view   uint64
-	caps   count.Caps
-	masker count.Masker
-	// pending are the keys of the groups with facts in view that wait to be published.
-	pending []int64
-	// labelSet is for what is being published.
-	labelSet int64
-	// checkpointed is the number of records that had been published at the last checkpoint.
+// mostAdded bounds the publications that wait in memory for their commit. With more, the totals are built anew.
+const mostAdded = 4096
+
+// Counters publishes. Serve's counters are the sum of the stored publications and nothing else,
+// so a restart gives the same counters, and neither a new price nor a new rule can make them jump.
+type Counters struct {
+	contents *contents
+	folder   folder
+
+	// built describes the ledger when the caller's totals were built. It is zero before that.
+	built builtFor
+	caps  count.Caps
+	// checkpointed is the number of publications at the last checkpoint.
 	checkpointed int64
 }
 
-// StartsOver reports whether the caller must make new totals through Published, before it calls Publish.
-func (l *Ledger) StartsOver() bool { return !l.counters.valid || l.counters.view != l.countersView() }
+// builtFor is all that must stay the same for totals to be continued.
+type builtFor struct {
+	epoch int
+	// series is a hash of the settings that decide which series the counters have.
+	series uint64
+}
 
-// countersView stands for the settings that bear on which series the counters have.
-func (l *Ledger) countersView() uint64 {
+// Change is what a Publish has done to the counters.
+type Change struct {
+	// Rebuilt says that the totals were built anew, by the last call of newTotals. They replace the caller's.
+	Rebuilt bool
+	// Added are otherwise the new publications, for the caller to add to its totals.
+	Added []count.Publication
+}
+
+// Publish indexes what has been read, and stores the publications that make the counters agree with the facts.
+// If digest is set, it brings the versions of the records up to date too. It is serve's one call to publish.
+func (cs *Counters) Publish(newTotals func() Totals, digest Digest) (change Change, err error) {
+	change.Rebuilt = cs.StartsOver()
+	if !change.Rebuilt {
+		err = cs.publishChanges(func(p *count.Publication) {
+			if len(change.Added) <= mostAdded {
+				change.Added = append(change.Added, *p)
+			}
+		})
+		change.Rebuilt = len(change.Added) > mostAdded || cs.StartsOver() || cs.checkpointIsDue()
+	}
+	if err == nil && change.Rebuilt {
+		change.Added = nil
+		err = cs.rebuild(newTotals)
+	}
+	if err == nil && digest != nil {
+		err = (&Records{cs.contents}).updateChangedVersions(digest)
+	}
+	if err != nil {
+		cs.built = builtFor{}
+	}
+	return change, cs.contents.describe(err)
+}
+
+// StartsOver reports whether the next Publish will build the totals anew.
+func (cs *Counters) StartsOver() bool { return cs.built != cs.present() }
+
+func (cs *Counters) present() builtFor {
+	c := cs.contents
 	var ids []int64
-	for _, h := range l.homes.known {
-		if l.homes.resolve(h.note.ID).Rank > 0 {
-			ids = append(ids, h.note.ID)
+	for _, h := range c.homes.known {
+		if c.homes.isOwn(h.stored.ID) {
+			ids = append(ids, h.stored.ID)
 		}
 	}
 	slices.Sort(ids)
-	return usage.NewKey(strconv.FormatBool(l.view.HashProjects), strconv.FormatBool(l.view.HideProjects), append(ids, l.state.Generation)...)
+	series := usage.NewKey(strconv.FormatBool(c.view.HashProjects), strconv.FormatBool(c.view.HideProjects), append(ids, c.state.Generation)...)
+	return builtFor{epoch: c.epoch, series: series}
 }
 
-// HasPublished reports whether serve has ever published anything.
-func (l *Ledger) HasPublished() bool { return l.state.Published > 0 }
-
-// Published gives add all that serve has published for the homes in view, with the labels
-// and costs that it had then. If from is set, it starts at the last checkpoint where it can.
-func (l *Ledger) Published(from Checkpointer, add func(*count.Entry)) error {
-	l.counters = counters{view: l.countersView()}
-	after := l.restoreCheckpoint(from)
-	seen := l.counters.checkpointed
-	visit := func(b *storedGroup) error {
-		if l.waits(b.Group) {
-			l.counters.pending = append(l.counters.pending, b.Key)
+func (cs *Counters) rebuild(newTotals func() Totals) error {
+	totals := newTotals()
+	if err := cs.replay(totals, totals.Add); err != nil {
+		return err
+	}
+	if err := cs.publishChanges(totals.Add); err != nil {
+		return err
+	}
+	if cs.StartsOver() {
+		return cs.rebuild(newTotals) // Indexing has rewritten earlier publications.
+	}
+	if err := cs.refreshAllSums(); err != nil {
+		return err
+	}
+	if cs.checkpointIsDue() {
+		if err := cs.saveCheckpoint(totals); err != nil {
+			cs.contents.logger.Warn("Cannot save the counters' checkpoint; the next start will take longer", "err", err)
 		}
-		pieces, err := l.pieces(b.Published, nil)
+	}
+	return nil
+}
+
+// replay gives add the stored publications of the homes in view, and finds the groups that wait to be published.
+// If totals is set, it is first restored from the checkpoint, and only the later publications are given.
+func (cs *Counters) replay(totals Totals, add func(*count.Publication)) error {
+	c := cs.contents
+	*cs = Counters{contents: c, folder: cs.folder, built: cs.present()}
+	c.unpublished = nil
+	after := cs.restoreCheckpoint(totals)
+	seen := cs.checkpointed
+	show := func(p *count.Publication) {
+		if p.Sequence <= after {
+			return
+		}
+		seen++
+		if c.homes.isOwn(p.HomeID) {
+			c.display.Apply(&p.Entry)
+			cs.caps.Learn(p)
+			cs.caps.Mask(&p.Entry, p.Capped)
+			add(p)
+		}
+	}
+	visit := func(g *storedGroup) error {
+		if slices.ContainsFunc(g.Unpublished, c.homes.isOwn) {
+			c.unpublished = append(c.unpublished, g.Key)
+		}
+		pieces, err := c.pieces(g.Published, nil)
 		for _, p := range pieces {
-			if p.Type != piece.Published {
-				continue
+			if p.Type == piece.Published {
+				err = errors.Join(err, c.decoder.Publications(p.Records, show))
 			}
-			err = errors.Join(err, l.decoder.Entries(p.Records, func(e *count.Entry) {
-				if e.Sequence <= after {
-					return
-				}
-				seen++
-				if l.homes.resolve(e.HomeID).Rank > 0 {
-					l.display.Apply(e)
-					l.counters.caps.Learn(e)
-					l.counters.masker.Mask(e)
-					add(e)
-				}
-			}))
 		}
 		return err
 	}
 	var err error
 	if after == 0 {
-		err = l.groupsFrom(time.Time{}, visit)
+		err = c.allGroups(visit)
 	} else {
-		err = l.scanGroups(store.ChangedAfter(after), visit)
+		err = c.scanGroups(store.ChangedAfter(after), visit)
 	}
-	if err == nil && seen != l.state.Published {
-		err = missing("a publication")
+	if err == nil && seen != c.state.Published {
+		return missing("a publication")
 	}
-	l.counters.valid = err == nil
-	return l.describe(err)
+	return err
 }
 
-// waits reports whether a group has facts in view that have changed since they were published.
-func (l *Ledger) waits(b *group.Group) bool {
-	return slices.ContainsFunc(b.Unpublished, func(id int64) bool { return l.homes.resolve(id).Rank > 0 })
-}
-
-// Publish gives add what makes the counters agree with the facts: new usage, and retractions.
-// Serve stores it first; after an error, what add was given must be thrown away.
-// In any other mode it is only what serve would publish, and Index must come before Published.
-func (l *Ledger) Publish(add func(*count.Entry)) error {
-	var adding sync.Mutex
-	inTurn := func(e *count.Entry) {
-		adding.Lock()
-		defer adding.Unlock()
-		add(e)
-	}
-	return l.PublishInParts(func() func(*count.Entry) { return inTurn })
-}
-
-// PublishInParts is Publish for much usage: each goroutine gives its entries to an add of its own.
-func (l *Ledger) PublishInParts(newAdd func() func(*count.Entry)) error {
-	if l.mode != Serve {
-		return l.describe(l.preview(l.newPublisher(l.reader, newAdd())))
-	}
-	for _, key := range l.counters.pending {
-		if err := l.touch(key); err != nil {
-			return l.describe(err)
+// publishChanges gives add each new publication before it is committed. After an error the caller must drop them.
+func (cs *Counters) publishChanges(add func(*count.Publication)) error {
+	c := cs.contents
+	for _, key := range c.unpublished {
+		if err := c.touch(key); err != nil {
+			return err
 		}
 	}
-	if err := l.index(indexing{publish: newAdd}); err != nil {
-		return l.describe(err)
+	if err := c.index(indexing{publisher: newPublisher(c, &cs.caps, add)}); err != nil {
+		return err
 	}
-	l.counters.pending = nil
+	c.unpublished = nil
 	return nil
 }
 
-func (l *Ledger) preview(pub *publisher) error {
-	for _, key := range l.counters.pending {
-		b, err := l.group(key)
-		if err != nil {
-			return err
-		}
-		pieces, err := l.pieces(slices.Concat(b.Facts, b.Published), nil)
-		if err != nil {
-			return err
-		}
-		if _, err := pub.publish(b.Group, pieces, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Cap applies the caps on label values to an entry for the gauges.
-func (l *Ledger) Cap(e *count.Entry) {
-	l.counters.caps.Decide(e, l.view.MaxLabelValues)
-	l.counters.masker.Mask(e)
-}
-
-// UpdateSums brings all sums up to date after a change of prices or a new release, since commands cannot while serve runs.
-func (l *Ledger) UpdateSums() error {
-	if l.state.SumsFor == l.settings || l.file == nil {
+// refreshAllSums follows a change of prices or a new release. Other commands cannot store sums while serve runs.
+func (cs *Counters) refreshAllSums() error {
+	c := cs.contents
+	if c.state.SumsFor == c.settingsDigest || !c.onDisk() {
 		return nil
 	}
-	err := l.groupsFrom(time.Time{}, l.updateSums)
-	if err == nil {
-		l.state.SumsFor = l.settings
-		l.putState()
-		err = l.commit()
+	if err := c.allGroups(c.refreshSums); err != nil {
+		return err
 	}
-	return l.describe(err)
+	c.state.SumsFor = c.settingsDigest
+	c.putState()
+	return c.commit()
+}
+
+// Stored adds to empty totals what has been published, and publishes nothing. It is for a ledger that cannot be written.
+func (cs *Counters) Stored(totals Totals) error {
+	err := cs.replay(totals, totals.Add)
+	cs.built = builtFor{}
+	return cs.contents.describe(err)
+}
+
+// Preview gives add what serve's counters hold, or will once serve has caught up. It stores no publication.
+// If totals is set, it may be restored from the checkpoint, and add must then add to it.
+func (cs *Counters) Preview(totals Totals, add func(*count.Publication)) error {
+	c := cs.contents
+	if err := c.index(indexing{}); err != nil {
+		return err
+	}
+	if err := cs.replay(totals, add); err != nil {
+		return c.describe(err)
+	}
+	publisher := newPublisher(c, &cs.caps, add)
+	for _, key := range c.unpublished {
+		g, err := c.group(key)
+		if err != nil {
+			return c.describe(err)
+		}
+		pieces, err := c.allPieces(g.Group)
+		if err == nil {
+			_, err = publisher.publish(g.Group, pieces, nil)
+		}
+		if err != nil {
+			return c.describe(err)
+		}
+	}
+	return nil
+}
+
+// HasPublished reports whether serve has ever published anything.
+func (cs *Counters) HasPublished() bool { return cs.contents.state.Published > 0 }
+
+// Cap applies the counters' caps on label values to an entry for the gauges.
+func (cs *Counters) Cap(e *count.Entry) {
+	cs.caps.Mask(e, cs.caps.Decide(e, cs.contents.view.MaxLabelValues))
 }

@@ -42,7 +42,7 @@ func TestDamageNeverRaisesTotalsAndNoLossIsSilent(t *testing.T) {
 		if seed == 90 {
 			m.serve()
 			l := m.open(ledger.Report)
-			check(t, errors.Join(l.BackUp(), l.Close()))
+			check(t, errors.Join(l.Backups.Make(), l.Close()))
 			backedUp.Tokens = m.report().tokens
 		}
 		thread := synth.NewThread(seed, someTime.Add(time.Duration(seed)*time.Hour))
@@ -57,22 +57,18 @@ func TestDamageNeverRaisesTotalsAndNoLossIsSilent(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(13, uint64(len(kind))))
-			var survived, alone float64
+			var survived float64
 			for i := range *damages {
 				damaged := damage(bytes.Clone(file), random)
-				if got := m.withDamage(t, damaged, whole, ledger.MirrorName); got < backedUp.Tokens.Total() {
+				if got := m.withDamage(t, damaged, whole); got < backedUp.Tokens.Total() {
 					t.Errorf("damage %d: %d tokens are left, but the backup has %d", i, got, backedUp.Tokens.Total())
 				}
 				survived += float64(m.withDamage(t, damaged, whole, "backups")) / float64(whole) / float64(*damages)
-				alone += float64(m.withDamage(t, damaged, whole, "backups", ledger.MirrorName)) / float64(whole) / float64(*damages)
 			}
-			t.Logf("of %d times %s, %.2f%% survives on average without a backup, and %.2f%% without the mirror too", *damages, kind, 100*survived, 100*alone)
-			if survived < 0.95 {
+			t.Logf("of %d times %s, %.2f%% survives on average without a backup", *damages, kind, 100*survived)
+			// What a truncation cuts off is in no other place of the file.
+			if survived < 0.95 && kind != "a truncation" {
 				t.Errorf("only %.1f%% survives", 100*survived)
-			}
-			// What is cut off is in no other place of the file.
-			if alone < 0.95 && kind != "a truncation" {
-				t.Errorf("only %.1f%% survives without the mirror", 100*alone)
 			}
 		})
 	}
@@ -104,8 +100,8 @@ func (m *machine) withDamage(t *testing.T, damaged []byte, whole int64, lacking 
 	l := d.open(ledger.ReadOnly)
 	defer l.Close()
 	check(t, l.Check())
-	if left > whole || served.tokens.Total() != left || served.tokens.Add(served.retracted).Total() > whole || left < whole && len(l.Losses()) == 0 {
-		t.Errorf("of %d tokens, %d are left and %d in the counters, with the losses %v\n%s", whole, left, served.tokens.Total(), l.Losses(), &d.log)
+	if left > whole || served.tokens.Total() != left || served.tokens.Add(served.retracted).Total() > whole || left < whole && len(l.Repairs.Losses()) == 0 {
+		t.Errorf("of %d tokens, %d are left and %d in the counters, with the losses %v\n%s", whole, left, served.tokens.Total(), l.Repairs.Losses(), &d.log)
 	}
 	return left
 }

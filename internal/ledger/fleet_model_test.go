@@ -166,8 +166,8 @@ func (m *member) backupPath() string { return filepath.Join(m.env.Home, "backup.
 
 func (tm *team) backUp(m *member) {
 	l := m.open(ledger.Update)
-	_, err := l.CatchUpWith(m.backupPath(), ledger.Elsewhere)
-	check(tm, errors.Join(err, l.CopyTo(m.backupPath(), ledger.Elsewhere), l.Close()))
+	_, err := l.Backups.CatchUpWith(m.backupPath(), ledger.Elsewhere)
+	check(tm, errors.Join(err, l.Backups.CopyTo(m.backupPath(), ledger.Elsewhere), l.Close()))
 	tm.lostNothing(m.backupPath())
 }
 
@@ -175,7 +175,7 @@ func (tm *team) backUp(m *member) {
 func (tm *team) lostNothing(path string) {
 	reader := newMachine(tm.T, tm.TempDir())
 	l := reader.open(ledger.Edit)
-	_, err := l.Merge(path, ledger.MergeOptions{})
+	_, err := l.Merges.Merge(path, ledger.MergeOptions{})
 	check(tm, errors.Join(err, l.Close()))
 	now := reader.report().tokensBySession()
 	for id, before := range tm.files[path] {
@@ -240,9 +240,9 @@ func (tm *team) clone(m *member) {
 	check(tm, os.CopyFS(clone.env.Home, os.DirFS(m.env.Home)))
 	check(tm, os.RemoveAll(clone.backupPath()))
 	l := clone.open(ledger.Edit)
-	for _, h := range l.Histories() {
+	for _, h := range l.Homes.Histories() {
 		if folder, isOwn := strings.CutPrefix(h.Path, m.env.Home); isOwn {
-			_, err := l.Move(h.Path, clone.env.Home+folder)
+			_, err := l.Homes.Move(h.Path, clone.env.Home+folder)
 			check(tm, err)
 		}
 	}
@@ -252,8 +252,8 @@ func (tm *team) clone(m *member) {
 func (tm *team) unmerge(m *member) {
 	l := m.open(ledger.Edit)
 	var err error
-	if merged := l.MergedLedgers(); len(merged) > 0 {
-		_, err = l.Unmerge(merged[tm.random.IntN(len(merged))].ID)
+	if merged := l.Merges.List(); len(merged) > 0 {
+		_, err = l.Merges.Unmerge(merged[tm.random.IntN(len(merged))].ID)
 	}
 	check(tm, errors.Join(err, l.Close()))
 	tm.forgetOthersIn(m)
@@ -275,7 +275,7 @@ func (tm *team) forget(m *member) {
 	id := m.sessions[tm.random.IntN(len(m.sessions))]
 	m.report()
 	l := m.open(ledger.Edit)
-	check(tm, errors.Join(l.Forget([]count.SessionID{id}, tm.forgotten[id]), l.Close()))
+	check(tm, errors.Join(l.Sessions.Forget([]count.SessionID{id}, tm.forgotten[id]), l.Close()))
 	tm.forgotten[id] = !tm.forgotten[id]
 }
 
@@ -291,7 +291,7 @@ func (tm *team) agree() {
 			paths, _ := ledger.SyncFiles(tm.syncDir)
 			l := m.open(ledger.Edit)
 			for _, path := range paths {
-				if _, err := l.Merge(path, ledger.MergeOptions{Asked: true}); filepath.Base(path) != l.SyncName() {
+				if _, err := l.Merges.Merge(path, ledger.MergeOptions{Asked: true}); filepath.Base(path) != l.Backups.SyncName() {
 					check(tm, err)
 				}
 			}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
@@ -9,20 +8,20 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// forgetNote is a stored format.
-type forgetNote struct {
+// forgetMetadata is a stored format.
+type forgetMetadata struct {
 	count.SessionID
 	// Undone says that the session counts again.
 	Undone bool `json:",omitzero"`
 }
 
-// forgetting is for group.View. A subagent goes with the sessions above it, also if it began after they
+// forgettingIn returns the Forgetting of a group.View. A subagent goes with the sessions above it, also if it began after they
 // were forgotten. Of several decisions the latest counts.
-func (l *Ledger) forgetting() func(group.Member) group.Forgetting {
+func forgettingIn(t *tables) func(group.Member) group.Forgetting {
 	decisions := map[count.SessionID]group.Forgetting{}
-	for _, n := range l.notes {
-		if n.Forget != nil {
-			decisions[n.Forget.SessionID] = group.Forgetting{Forgotten: !n.Forget.Undone, Sequence: n.Sequence}
+	for _, m := range t.metadata {
+		if m.Forget != nil {
+			decisions[m.Forget.SessionID] = group.Forgetting{Forgotten: !m.Forget.Undone, Sequence: m.Sequence}
 		}
 	}
 	if len(decisions) == 0 {
@@ -38,58 +37,52 @@ func (l *Ledger) forgetting() func(group.Member) group.Forgetting {
 			if !m.LacksRoot {
 				break
 			}
-			above.ID = l.parentOf(above)
+			above.ID = t.parentOf(above)
 		}
 		return latest
 	}
 }
 
 // IsForgotten reports whether a session, or one above it, has been retracted.
-func (l *Ledger) IsForgotten(s *usage.Session) bool { return l.groups.IsForgotten(group.MemberOf(s)) }
+func (s *Sessions) IsForgotten(session *usage.Session) bool {
+	return s.contents.counting.IsForgotten(group.MemberOf(session))
+}
 
 // Forgotten lists the sessions that Forget has retracted.
-func (l *Ledger) Forgotten() (sessions []count.SessionID) {
-	for _, n := range l.notes {
-		if n.Forget != nil && !n.Forget.Undone {
-			sessions = append(sessions, n.Forget.SessionID)
+func (s *Sessions) Forgotten() (sessions []count.SessionID) {
+	for _, m := range s.contents.metadata {
+		if m.Forget != nil && !m.Forget.Undone {
+			sessions = append(sessions, m.Forget.SessionID)
 		}
 	}
 	slices.SortFunc(sessions, bySessionID)
 	return sessions
 }
 
-func bySessionID(a, b count.SessionID) int {
-	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Agent, b.Agent))
-}
-
 // Forget retracts sessions for good, though their logs stay. With undo it has them count again.
-func (l *Ledger) Forget(sessions []count.SessionID, undo bool) error {
-	l.advance()
-	l.state.OwnChanged = l.state.Sequence
+func (s *Sessions) Forget(sessions []count.SessionID, undo bool) error {
+	c := s.contents
+	c.advanceOwn()
 	for _, id := range sessions {
-		l.putNote(note{ID: int64(usage.NewKey("forget "+id.Agent, id.ID)), Forget: &forgetNote{id, undo}})
+		c.putMetadata(metadata{ID: int64(usage.NewKey("forget "+id.Agent, id.ID)), Forget: &forgetMetadata{id, undo}})
 	}
-	l.applyView()
-	if err := l.touchSessions(sessions); err != nil {
-		return l.describe(err)
+	c.applyView()
+	if err := c.groupsOf(sessions, func(g *storedGroup) error { return c.touch(g.Key) }); err != nil {
+		return c.describe(err)
 	}
-	return l.Index()
+	return c.index(indexing{})
 }
 
 // touchTrees has some sessions and their subagents counted again.
-func (l *Ledger) touchTrees(tops []count.SessionID) error {
+func touchTrees(t *tables, tops []count.SessionID) error {
 	for _, top := range tops {
-		tree, err := l.tree(top)
+		tree, err := t.tree(top)
 		if err != nil {
 			return err
 		}
-		if err := l.touchSessions(tree); err != nil {
+		if err := t.groupsOf(tree, func(g *storedGroup) error { return t.touch(g.Key) }); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (l *Ledger) touchSessions(sessions []count.SessionID) error {
-	return l.groupsOf(sessions, func(b *storedGroup) error { return l.touch(b.Key) })
 }

@@ -2,6 +2,7 @@ package ledger_test
 
 import (
 	"bytes"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -64,14 +65,14 @@ func (m *machine) open(mode ledger.Mode) *ledger.Ledger {
 	m.t.Helper()
 	l, err := ledger.Open(m.t.Context(), m.config.StateDir, mode, m.view(), m.logger())
 	check(m.t, err)
-	homes := agents.Find(&m.config, m.env, l.KnownPaths).Homes
+	homes := agents.Find(&m.config, m.env, l.Homes.KnownPaths).Homes
 	if m.specs != nil {
 		homes = m.specs()
 	}
 	if m.knownAs != "" {
 		homes[0].Path = m.knownAs
 	}
-	l.SetHomes(homes)
+	l.Homes.Set(homes)
 	return l
 }
 
@@ -83,8 +84,8 @@ func (m *machine) report() *sums {
 	check(m.t, follow.New(l, m.logger()).CatchUp(m.t.Context(), func() error {
 		s.Reset()
 		var summed usage.Tokens
-		err := errors.Join(l.Read(ledger.Selection{Each: true}, s.Add),
-			l.Read(ledger.Selection{}, func(e *count.Entry) { summed = summed.Add(e.Request.Tokens) }))
+		err := errors.Join(l.Facts.Entries(ledger.Selection{}, s.Add),
+			l.Facts.Sums(ledger.Selection{}, func(e *count.Sum) { summed = summed.Add(e.Request.Tokens) }))
 		if err == nil {
 			same(m.t, "the stored sums", s.tokens, summed)
 		}
@@ -104,13 +105,11 @@ func (m *machine) serve() *sums {
 		if err := follow.New(l, m.logger()).Sweep(m.t.Context()); err != nil {
 			return err
 		}
-		if err := l.Published(nil, s.Add); err != nil {
-			return err
-		}
-		if err := l.Publish(s.Add); err != nil {
-			return err
-		}
-		return l.UpdateChangedVersions(record.Digest)
+		_, err := l.Counters.Publish(func() ledger.Totals {
+			s.Reset()
+			return counters{&s}
+		}, record.Digest)
+		return err
 	}
 	err := l.Check()
 	if err == nil {
@@ -121,7 +120,7 @@ func (m *machine) serve() *sums {
 		check(m.t, scan())
 	}
 	again.Reset()
-	check(m.t, l.Published(nil, again.Add))
+	check(m.t, l.Counters.Stored(counters{&again}))
 	same(m.t, "what was published, read back", s.facts(), again.facts())
 	same(m.t, "its cost", s.price, again.price)
 	return &s
@@ -129,7 +128,7 @@ func (m *machine) serve() *sums {
 
 // sums keeps every entry. Its totals are less what was retracted.
 type sums struct {
-	entries          []count.Entry
+	entries          []count.Publication
 	tokens           usage.Tokens
 	requests, finals int64
 	price            pricing.NanoUSD
@@ -139,12 +138,22 @@ type sums struct {
 
 func (s *sums) Reset() { *s = sums{byHome: map[string]int64{}} }
 
-func (s *sums) Add(e *count.Entry) {
+// counters are sums that are never saved in a checkpoint.
+type counters struct{ *sums }
+
+func (c counters) Add(p *count.Publication) { c.add(p) }
+func (counters) Layout() string             { return "" }
+func (counters) Save(*gob.Encoder) error    { return errors.ErrUnsupported }
+func (counters) Restore(*gob.Decoder) error { return errors.ErrUnsupported }
+
+func (s *sums) Add(e *count.Entry) { s.add(&count.Publication{Entry: *e}) }
+
+func (s *sums) add(e *count.Publication) {
 	s.entries = append(s.entries, *e)
 	if e.Kind != usage.KindRequest {
 		return
 	}
-	if e.Retracted {
+	if e.Retracts {
 		s.retracted = s.retracted.Add(e.Request.Tokens)
 		s.tokens = s.tokens.Beyond(e.Request.Tokens)
 		s.price -= e.Price.Cost.Total()

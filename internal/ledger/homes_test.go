@@ -8,7 +8,6 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/source/synth"
 	"github.com/codex-exporter/codex-exporter/internal/testutil/corpus"
 	"github.com/codex-exporter/codex-exporter/pricing"
@@ -149,7 +148,7 @@ func TestAReportCountsUnreadBytesInMemoryWhileServeRuns(t *testing.T) {
 
 	var stored sums
 	stored.Reset()
-	check(t, serving.Read(ledger.Selection{}, stored.Add))
+	check(t, serving.Facts.Entries(ledger.Selection{}, stored.Add))
 	same(t, "stored requests", 2, stored.requests)
 }
 
@@ -170,18 +169,4 @@ func TestSubagentsThatNameOnlyTheirParentGetTheTopSessionAsRoot(t *testing.T) {
 		roots[e.Session.ID] = e.Session.Root
 	}
 	same(t, "roots", map[string]string{"top": "top", "middle": "top", "bottom": "top"}, roots)
-}
-
-func TestSummingInTheBackgroundGetsTheSameEntries(t *testing.T) {
-	home := t.TempDir()
-	_, err := synth.WriteTiny(home, 400, synth.Options{})
-	check(t, err)
-	m := newMachine(t, home)
-	want := m.report()
-	l := m.open(ledger.ReadOnly)
-	defer l.Close()
-	var got sums
-	got.Reset()
-	check(t, count.InBackground(got.Add, func(add func(*count.Entry)) error { return l.Read(ledger.Selection{Each: true}, add) }))
-	same(t, "facts", want.facts(), got.facts())
 }

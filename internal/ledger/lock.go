@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,10 +30,14 @@ var ErrServing = errors.New("another codex-exporter serve is using this state fo
 
 // locks are the files that a process holds. The system frees them if it dies.
 type locks struct {
+	folder       folder
+	logger       *slog.Logger
 	serve, write *flock.Flock
-	// served is the serve lock's file. Another in its place is not locked.
+	// served is the file that the serve lock is on. A new file under the same name is not locked.
 	served os.FileInfo
 }
+
+func (l *locks) canWrite() bool { return l.write != nil }
 
 func (l *locks) releaseWrite() (err error) {
 	if l.write != nil {
@@ -51,70 +56,72 @@ func (l *locks) release() error {
 	return err
 }
 
-// lock takes the locks that the mode needs, and that the ledger does not hold.
-func (l *Ledger) lock(ctx context.Context) error {
-	if l.mode == ReadOnly {
+// take takes those of the locks that a mode needs which are not held yet. In the mode Report it may go without.
+func (l *locks) take(ctx context.Context, mode Mode) error {
+	if mode == ReadOnly {
 		return nil
 	}
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	if err := os.MkdirAll(string(l.folder), 0o700); err != nil {
 		return err
 	}
-	if l.mode == Serve {
+	if mode == Serve {
 		if err := l.lockForServe(ctx); err != nil {
 			return err
 		}
 	}
-	if l.locks.write != nil {
+	if l.write != nil {
 		return nil
 	}
-	write := flock.New(filepath.Join(l.dir, writeLockName))
+	write := flock.New(l.folder.path(writeLockName))
 	var (
 		locked bool
 		err    error
 	)
-	if l.mode != Report {
+	if mode != Report {
 		locked, err = l.waitFor(ctx, write)
-	} else if _, serving := Server(l.dir); !serving {
+	} else if _, serving := Server(string(l.folder)); !serving {
 		locked, err = write.TryLock()
 	}
 	if locked {
-		l.locks.write = write
+		l.write = write
 	}
 	return err
 }
 
-func (l *Ledger) waitFor(ctx context.Context, lock *flock.Flock) (bool, error) {
+func (l *locks) waitFor(ctx context.Context, lock *flock.Flock) (bool, error) {
 	if locked, err := lock.TryLock(); locked || err != nil {
 		return locked, err
 	}
-	notice := time.AfterFunc(patience, func() { l.logger.Info("Waiting for another command to finish with the ledger", "dir", l.dir) })
+	notice := time.AfterFunc(patience, func() {
+		l.logger.Info("Waiting for another command to finish with the ledger", "dir", string(l.folder))
+	})
 	defer notice.Stop()
 	return lock.TryLockContext(ctx, lockRetry)
 }
 
 // lockForServe refuses a second serve.
-func (l *Ledger) lockForServe(ctx context.Context) error {
-	path := filepath.Join(l.dir, serveLockName)
-	if info, err := os.Stat(path); err == nil && l.locks.serve != nil && os.SameFile(info, l.locks.served) {
+func (l *locks) lockForServe(ctx context.Context) error {
+	path := l.folder.path(serveLockName)
+	if info, err := os.Stat(path); err == nil && l.serve != nil && os.SameFile(info, l.served) {
 		return nil
 	}
-	_ = l.locks.release() // Their files are gone, if there are any.
+	_ = l.release() // Their files are gone, if there are any.
 	serve := flock.New(path)
 	// Server tries this lock for an instant.
 	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond)
 	defer cancel()
 	_, err := serve.TryLockContext(brief, lockRetry)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %s, in %s; stop it, or give this one another --state-dir", ErrServing, describeServer(l.dir), l.dir)
+		return fmt.Errorf("%w: %s, in %s; stop it, or give this one another --state-dir", ErrServing, describeServer(string(l.folder)), string(l.folder))
 	} else if err != nil {
 		return err
 	}
-	l.locks.serve = serve
+	l.serve = serve
 	description := fmt.Sprintf("pid %d\n", os.Getpid())
-	if err := os.WriteFile(filepath.Join(l.dir, serverName), []byte(description), 0o600); err != nil {
+	if err := os.WriteFile(l.folder.path(serverName), []byte(description), 0o600); err != nil {
 		l.logger.Warn("Cannot record the process id", "err", err)
 	}
-	l.locks.served, err = os.Stat(path)
+	l.served, err = os.Stat(path)
 	return err
 }
 

@@ -45,14 +45,14 @@ func (o *office) backUp(i int) string {
 	o.machines[i].report()
 	path := filepath.Join(o.TempDir(), "backup.db")
 	l := o.machines[i].open(ledger.Report)
-	check(o, errors.Join(l.CopyTo(path, ledger.Elsewhere), l.Close()))
+	check(o, errors.Join(l.Backups.CopyTo(path, ledger.Elsewhere), l.Close()))
 	o.backups = append(o.backups, path)
 	return path
 }
 
 func (o *office) merge(i int, path string) {
 	l := o.machines[i].open(ledger.Edit)
-	_, err := l.Merge(path, ledger.MergeOptions{})
+	_, err := l.Merges.Merge(path, ledger.MergeOptions{})
 	if bad, ok := errors.AsType[*ledger.FileError](err); ok && bad.IsOwn() {
 		err = nil
 	}

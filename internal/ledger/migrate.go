@@ -20,39 +20,40 @@ import (
 
 // migrate turns a ledger of format 1 into one of ours, in its place or in memory. The old file becomes a backup.
 func (l *Ledger) migrate(old *store.Store, onDisk bool) error {
-	next, err := l.startNext(onDisk)
+	next, err := l.startReplacement(onDisk)
+	defer func() { _ = next.store.Close() }() // It is still open only after a failure.
 	if err != nil {
 		return errors.Join(err, old.Close())
 	}
-	defer next.disconnect() //nolint:errcheck // It is closed already, unless something else has failed.
-	damaged, err := next.convert(old, true)
+	damaged, err := convert(next, old, true)
 	_ = old.Close() // It has been read.
 	if err == nil {
-		err = errors.Join(next.loadHomes(), next.index(indexing{imported: true}))
+		next.homes.load()
+		err = next.index(indexing{origin: fromFormat1})
 	}
 	if err != nil {
 		return err
 	}
 	if damaged > 0 {
 		cause := fmt.Sprintf("the ledger of format 1 was damaged in %s", human.Plural(damaged, "place"))
-		next.putNote(note{ID: rand.Int64(), Loss: &Loss{At: l.view.Now().UTC().Truncate(time.Second), Cause: cause, Missing: -1}})
-		l.logger.Error("The ledger is damaged; counting what can still be read", "path", l.path, "err", cause)
+		next.putMetadata(metadata{ID: rand.Int64(), Loss: &Loss{At: next.view.Now().UTC().Truncate(time.Second), Cause: cause, Missing: -1}})
+		l.logger.Error("The ledger is damaged; counting what can still be read", "path", l.Path(), "err", cause)
 	}
 	if !onDisk {
 		l.formatOnDisk = 1
-		return l.useInMemory(next)
+		return l.replaceInMemory(next)
 	}
-	backup := filepath.Join(l.dir, backupFolder, formerFormat)
+	backup := l.folder.path(backupFolder, format1Backup)
 	if err := os.MkdirAll(filepath.Dir(backup), 0o700); err != nil {
 		return err
 	}
-	if _, err := os.Stat(backup); err == nil && !source.SameFile(backup, l.path) {
-		backup = l.asideName() // An older release has been run since the last migration.
+	if _, err := os.Stat(backup); err == nil && !source.SameFile(backup, l.Path()) {
+		backup = l.folder.asidePath() // An older release has been run since the last migration.
 	} else {
 		_ = os.Remove(backup) // It is a link that a killed migration made, if it is there.
 	}
-	_ = os.Remove(filepath.Join(l.dir, markerName)) // It is of another ledger, if it is there.
-	if err := l.install(next, backup); err != nil {
+	_ = os.Remove(l.folder.path(markerName)) // It is of another ledger, if it is there.
+	if err := l.replaceFile(next, backup); err != nil {
 		return err
 	}
 	l.logger.Info("Migrated the ledger to format 2; its logs are read again once", "old_file", backup)
@@ -62,10 +63,10 @@ func (l *Ledger) migrate(old *store.Store, onDisk bool) error {
 // buildersKept bounds the pieces that a conversion has open.
 const buildersKept = 512
 
-// conversion adds the contents of a ledger of format 1 to a ledger, as fresh pieces.
+// conversion adds the contents of a ledger of format 1 to a ledger, as unindexed pieces.
 type conversion struct {
-	ledger *Ledger
-	old    *format1.Ledger
+	into *contents
+	old  *format1.Ledger
 	// whole says that publications and cursors are converted too, not only facts.
 	whole bool
 
@@ -75,7 +76,7 @@ type conversion struct {
 	index  int64
 	logged map[int64]int64
 	since  map[int64]int64
-	groups map[*format1.Log][]groupOfLog
+	groups map[*format1.Log][]groupOfPass
 	skips  map[*format1.Log]map[string]int64
 
 	counter *count.Counter
@@ -83,16 +84,16 @@ type conversion struct {
 }
 
 // convert returns the number of places that could not be read.
-func (l *Ledger) convert(s *store.Store, whole bool) (damaged int, err error) {
+func convert(into *contents, s *store.Store, whole bool) (damaged int, err error) {
 	c := &conversion{
-		ledger: l, old: format1.Open(s.Conn()), whole: whole, open: map[piece.Header]*piece.Builder{}, logged: map[int64]int64{},
-		since: map[int64]int64{}, groups: map[*format1.Log][]groupOfLog{}, skips: map[*format1.Log]map[string]int64{},
-		counter: count.NewCounter(l.view.Prices, nil),
+		into: into, old: format1.Open(s.Conn()), whole: whole, open: map[piece.Header]*piece.Builder{}, logged: map[int64]int64{},
+		since: map[int64]int64{}, groups: map[*format1.Log][]groupOfPass{}, skips: map[*format1.Log]map[string]int64{},
+		counter: count.NewCounter(into.view.Prices, nil),
 	}
 	for _, h := range c.old.Homes {
-		n := homeNote{ID: homeID(h.Agent, h.Path), Agent: h.Agent, Path: h.Path, RealPath: h.RealPath, Label: h.Label, Served: h.Served}
-		if l.notes[n.ID] == nil {
-			l.keepNote(&note{ID: n.ID, Home: &n})
+		n := homeMetadata{ID: homeID(h.Agent, h.Path), Agent: h.Agent, Path: h.Path, RealPath: h.RealPath, Label: h.Label, Served: h.Served}
+		if into.metadata[n.ID] == nil {
+			into.copyMetadata(&metadata{ID: n.ID, Home: &n})
 		}
 	}
 	if err := c.old.EachChunk(c.addChunk); err != nil {
@@ -102,11 +103,10 @@ func (l *Ledger) convert(s *store.Store, whole bool) (damaged int, err error) {
 	if whole {
 		c.addCursors()
 	}
-	return c.old.Damaged, l.store.Spill()
+	return c.old.Damaged, into.store.Spill()
 }
 
 func (c *conversion) addChunk(chunk *format1.Chunk) error {
-	l := c.ledger
 	log := chunk.Log
 	home := homeID(log.Home.Agent, log.Home.Path)
 	key := logKey(home, log.Name)
@@ -129,7 +129,7 @@ func (c *conversion) addChunk(chunk *format1.Chunk) error {
 		}
 	}
 	if c.whole && len(chunk.Skipped) > 0 {
-		l.countSkips(home, chunk.Skipped)
+		c.into.state.countSkips(home, chunk.Skipped)
 		if c.skips[log] == nil {
 			c.skips[log] = map[string]int64{}
 		}
@@ -137,15 +137,15 @@ func (c *conversion) addChunk(chunk *format1.Chunk) error {
 			c.skips[log][reason] += n
 		}
 	}
-	return l.store.SpillIfFull()
+	return c.into.store.SpillIfFull()
 }
 
 // headerOf keeps the order in which format 1 counted a session's logs and streams.
 func (c *conversion) headerOf(chunk *format1.Chunk, s *usage.Session, home, log int64) piece.Header {
-	h := piece.Header{Group: piece.GroupOf(s), Home: home, Log: log, Revision: 1, Streamed: s.Streamed}
+	h := piece.Header{Group: piece.GroupOf(s), Home: home, Log: log, Revision: format1.Revision, Streamed: s.Streamed}
 	if _, known := c.since[log^h.Group]; !known {
 		c.since[log^h.Group] = chunk.Sequence
-		c.groups[chunk.Log] = append(c.groups[chunk.Log], groupOfLog{key: h.Group})
+		c.groups[chunk.Log] = append(c.groups[chunk.Log], groupOfPass{key: h.Group})
 	}
 	h.Since = c.since[log^h.Group]
 	logged, hasLog := c.logged[h.Group]
@@ -165,17 +165,16 @@ func (c *conversion) publish(e *count.Entry, chunk *format1.Chunk, rates *count.
 	if e.Kind == usage.KindRateLimit {
 		return
 	}
-	e.Sequence = chunk.Sequence
-	e.Rates = *rates
+	p := count.Publication{Entry: *e, Sequence: chunk.Sequence}
+	p.Rates = *rates
 	logged := e.Session
-	c.ledger.display.Apply(e)
-	c.caps.Decide(e, chunk.MaxLabelValues)
-	e.Session = logged
+	c.into.display.Apply(e)
+	p.Capped = c.caps.Decide(e, chunk.MaxLabelValues)
 	group := piece.GroupOf(logged)
 	if logged.ID == count.Unknown {
 		group = piece.GroupKey(logged.Agent, "")
 	}
-	c.builderFor(piece.Published, piece.Header{Group: group}).Entry(e)
+	c.builderFor(piece.Published, piece.Header{Group: group}).Publication(&p)
 }
 
 func (c *conversion) builderFor(t piece.Type, h piece.Header) *piece.Builder {
@@ -209,16 +208,16 @@ func (c *conversion) closeAll() {
 
 func (c *conversion) store(pieces []*piece.Piece) {
 	for _, p := range pieces {
-		c.ledger.addFresh(p)
+		c.into.addPiece(p)
 	}
 }
 
 // addCursors leaves out the stamps, so that every log is looked at.
 func (c *conversion) addCursors() {
 	c.old.EachCursor(func(log *format1.Log, cursor []byte, rewritten bool) {
-		rec := logRecord{
+		rec := progress{
 			home: homeID(log.Home.Agent, log.Home.Path), name: log.Name, stamp: source.Stamp{ModTime: log.ModTime},
-			rewritten: rewritten, reading: reading{revision: 1, groups: c.groups[log]}, cursor: cursor,
+			rewritten: rewritten, pass: pass{revision: format1.Revision, groups: c.groups[log]}, cursor: cursor,
 		}
 		for reason, n := range c.skips[log] {
 			rec.skips = append(rec.skips, skipCount{reason, n, n})
@@ -226,6 +225,6 @@ func (c *conversion) addCursors() {
 		if rewritten {
 			rec.cursor = source.MarkRewritten(cursor)
 		}
-		c.ledger.putLog(&Log{}, logKey(rec.home, rec.name), rec.seal())
+		c.into.homes.putLog(&Log{}, &rec)
 	})
 }

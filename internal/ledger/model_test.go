@@ -233,7 +233,7 @@ func (l *life) kill() string {
 	running := l.open(ledger.Serve)
 	check(l.t, follow.New(running, l.logger()).Sweep(l.t.Context()))
 	if l.random.IntN(2) == 0 {
-		check(l.t, running.Index())
+		check(l.t, running.Intake.Index())
 		l.noteRead()
 	}
 	left := l.t.TempDir()
@@ -245,35 +245,34 @@ func (l *life) kill() string {
 func (l *life) damage() string {
 	l.catchUp()
 	backing := l.open(ledger.Report)
-	check(l.t, errors.Join(backing.BackUp(), backing.Close()))
+	check(l.t, errors.Join(backing.Backups.Make(), backing.Close()))
 	file, err := os.ReadFile(l.ledgerPath())
 	check(l.t, err)
 	at := 100 + l.random.IntN(len(file)-100)
 	clear(file[at:min(at+l.random.IntN(40_000), len(file))])
 	corpus.WriteFile(l.t, l.ledgerPath(), file)
 	repairing := l.open(ledger.Repair)
-	_, err = repairing.Repair(nil)
+	_, err = repairing.Repairs.Repair(nil)
 	check(l.t, errors.Join(err, repairing.Close()))
 	l.verify(true)
 	return "damage and a repair"
 }
 
-// cut leaves only the mirror to hold what lay after the cut. Publications are lost with it, so the counters and the records start over.
+// cut leaves only a backup to hold what lay after the cut.
 func (l *life) cut() string {
 	l.catchUp()
+	backing := l.open(ledger.Report)
+	check(l.t, errors.Join(backing.Backups.Make(), backing.Close()))
 	info, err := os.Stat(l.ledgerPath())
 	check(l.t, err)
 	check(l.t, os.Truncate(l.ledgerPath(), l.random.Int64N(info.Size())))
-	check(l.t, os.RemoveAll(filepath.Join(l.config.StateDir, "backups")))
-	clear(l.counters)
-	clear(l.sent)
 	l.verify(true)
-	return "a cut, with no backup"
+	return "a cut"
 }
 
 func (l *life) forget(session string) string {
 	editing := l.open(ledger.Edit)
-	check(l.t, errors.Join(editing.Forget([]count.SessionID{{Agent: "codex", ID: session}}, l.forgotten[session]), editing.Close()))
+	check(l.t, errors.Join(editing.Sessions.Forget([]count.SessionID{{Agent: "codex", ID: session}}, l.forgotten[session]), editing.Close()))
 	l.forgotten[session] = !l.forgotten[session]
 	return "a forget, or its undoing, of " + session
 }
@@ -336,7 +335,7 @@ func (l *life) verify(serving bool) {
 	}
 	now := map[string]int64{}
 	for _, e := range served.entries {
-		now[fmt.Sprint(e.Home, e.Retracted)] += e.Request.Tokens.Total()
+		now[fmt.Sprint(e.Home, e.Retracts)] += e.Request.Tokens.Total()
 	}
 	bothInView := l.inView == [2]bool{true, true}
 	for series, before := range l.counters {

@@ -17,11 +17,11 @@ import (
 )
 
 // Move says that a home, named by its label or its old path, is now in another folder. It keeps its label and its history.
-func (l *Ledger) Move(name, dir string) (History, error) {
+func (hs *Homes) Move(name, dir string) (History, error) {
 	var labels []string
 	var named []*Home
-	for _, h := range l.homes.known {
-		if h.note.MovedTo != 0 || h.Path == "" || h.Machine != "" {
+	for _, h := range hs.known {
+		if !h.isHere() || h.Path == "" {
 			continue
 		}
 		labels = append(labels, h.Label)
@@ -39,47 +39,48 @@ func (l *Ledger) Move(name, dir string) (History, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return History{}, fmt.Errorf("cannot move %s there: %w", from.Label, err)
 	}
-	to := l.homes.find(source.Home{Agent: from.Agent, Path: dir})
+	to := hs.find(source.Home{Agent: from.Agent, Path: dir})
 	if to == from {
 		return History{}, fmt.Errorf("%s is in %s already", from.Label, dir)
 	}
-	if err := l.move(from, to); err != nil {
-		return History{}, l.describe(err)
+	c := hs.contents
+	if err := hs.move(from, to); err != nil {
+		return History{}, c.describe(err)
 	}
-	return History{Agent: from.Agent, Path: from.Path, Label: from.Label}, l.describe(l.commit())
+	return History{Agent: from.Agent, Path: from.Path, Label: from.Label}, c.describe(c.commit())
 }
 
-func (l *Ledger) move(from, to *Home) error {
-	if err := l.LoadLogs(); err != nil {
+func (hs *Homes) move(from, to *Home) error {
+	if err := hs.loadLogs(); err != nil {
 		return err
 	}
-	l.advance()
-	l.state.OwnChanged = l.state.Sequence
+	hs.contents.advanceOwn()
 	for _, log := range from.logs {
-		l.dropLog(log)
+		hs.dropLog(log)
 	}
-	moved := to.note
-	moved.Label = from.Label
-	moved.Served = moved.Served || from.note.Served
-	l.saveHome(to, moved)
-	left := from.note
-	left.MovedTo = moved.ID
-	l.saveHome(from, left)
-	l.counters.valid = false
-	l.SetHomes(l.specs)
+	arrived := to.stored
+	arrived.Label = from.Label
+	arrived.Served = arrived.Served || from.stored.Served
+	hs.save(to, arrived)
+	left := from.stored
+	left.MovedTo = arrived.ID
+	hs.save(from, left)
+	hs.contents.epoch++
+	hs.Set(hs.specs)
 	return nil
 }
 
-// noticeMoves takes a new home that holds sessions of a home whose folder is gone for that home, moved.
-func (l *Ledger) noticeMoves() error {
-	for _, to := range l.homes.inView {
-		if s := l.state.Homes[to.note.ID]; s != nil && s.Filed || to.Path == "" || len(l.fresh.order) == 0 {
+// noticeMoves looks for a new home that holds sessions of a home whose folder is gone. That is the same home, moved.
+func (hs *Homes) noticeMoves() error {
+	c := hs.contents
+	for _, to := range hs.inView {
+		if s := c.state.Homes[to.stored.ID]; s != nil && s.HasFacts || to.Path == "" || len(c.unindexed.order) == 0 {
 			continue
 		}
-		from, err := l.formerly(to)
+		from, err := hs.formerHomeOf(to)
 		if err == nil && from != nil {
-			l.logger.Info("A home has moved; it keeps its label and its history", "home", from.Label, "from", from.Path, "to", to.Path)
-			err = l.move(from, to)
+			c.logger.Info("A home has moved; it keeps its label and its history", "home", from.Label, "from", from.Path, "to", to.Path)
+			err = hs.move(from, to)
 		}
 		if err != nil {
 			return err
@@ -88,9 +89,11 @@ func (l *Ledger) noticeMoves() error {
 	return nil
 }
 
-func (l *Ledger) formerly(to *Home) (*Home, error) {
-	gone := slices.DeleteFunc(slices.Clone(l.homes.known), func(h *Home) bool {
-		if h.Agent != to.Agent || h.note.MovedTo != 0 || h.Machine != "" || h.Path == "" {
+// formerHomeOf returns a home that is gone, and that had one of a new home's sessions. It returns nil if there is none.
+func (hs *Homes) formerHomeOf(to *Home) (*Home, error) {
+	c := hs.contents
+	gone := slices.DeleteFunc(slices.Clone(hs.known), func(h *Home) bool {
+		if h.Agent != to.Agent || !h.isHere() || h.Path == "" {
 			return true
 		}
 		_, err := os.Stat(h.Path)
@@ -99,20 +102,20 @@ func (l *Ledger) formerly(to *Home) (*Home, error) {
 	if len(gone) == 0 {
 		return nil, nil
 	}
-	for _, key := range l.fresh.order {
-		if !slices.ContainsFunc(l.fresh.byGroup[key], func(p *piece.Piece) bool { return p.Home == to.note.ID }) {
+	for _, key := range c.unindexed.order {
+		if !slices.ContainsFunc(c.unindexed.byGroup[key], func(p *piece.Piece) bool { return p.Home == to.stored.ID }) {
 			continue
 		}
-		b, err := l.group(key)
+		g, err := c.group(key)
 		if err != nil {
 			return nil, err
 		}
-		// Logs that name no session have nothing in common.
-		if !slices.ContainsFunc(b.Members, func(m group.Member) bool { return m.ID != count.Unknown }) {
+		// Logs that name no session share a group, but that proves nothing.
+		if !slices.ContainsFunc(g.Members, func(m group.Member) bool { return m.ID != count.Unknown }) {
 			continue
 		}
-		for _, id := range b.Homes {
-			if h := l.homes.get(id); slices.Contains(gone, h) {
+		for _, id := range g.Homes {
+			if h := hs.get(id); slices.Contains(gone, h) {
 				return h, nil
 			}
 		}

@@ -2,73 +2,72 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Records visits the records of this machine's homes in view, from a start up to an end. A zero one is no limit.
+// Records gives out each request as a record, with an id and a version. See docs/records.md.
+type Records struct{ contents *contents }
+
+// Each visits the records of this machine's homes in view, from a start up to an end. A zero one is no limit.
 // They come session by session, by the day on which that ended, and only one session is in memory at a time.
-func (l *Ledger) Records(start, end time.Time, visit func(*group.Record) error) error {
-	if err := l.Index(); err != nil {
+func (rs *Records) Each(start, end time.Time, visit func(*group.Record) error) error {
+	c := rs.contents
+	if err := c.index(indexing{}); err != nil {
 		return err
 	}
 	span := Selection{Start: start, End: end}
-	r := l.newRecords()
+	r := rs.newReader()
 	var failure error
-	err := l.groupsBetween(start, end, func(b *storedGroup) error {
-		return r.ofGroup(b, func(record *group.Record) error {
+	err := rs.groupsBetween(start, end, func(g *storedGroup) error {
+		return r.ofGroup(g, func(record *group.Record) error {
 			if span.has(record.Time) {
 				failure = visit(record)
 			}
 			return failure
 		})
 	})
-	return cmp.Or(failure, l.describe(err))
+	return cmp.Or(failure, c.describe(err))
 }
 
 // groupsBetween visits the groups that may have facts in a span, in the order of their days.
-func (l *Ledger) groupsBetween(start, end time.Time, visit func(*storedGroup) error) error {
-	return l.groupsFrom(time.Unix(max(start.Unix(), 1), 0), func(b *storedGroup) error {
-		if !end.IsZero() && b.First >= end.UnixMilli() {
+func (rs *Records) groupsBetween(start, end time.Time, visit func(*storedGroup) error) error {
+	return rs.contents.groupsFrom(time.Unix(max(start.Unix(), 1), 0), func(g *storedGroup) error {
+		if !end.IsZero() && g.First >= end.UnixMilli() {
 			return nil
 		}
-		return visit(b)
+		return visit(g)
 	})
 }
 
-// records completes the records of one group after another.
-type records struct {
-	ledger   *Ledger
+// recordReader completes the records of one group after another.
+type recordReader struct {
+	contents *contents
 	recorder *group.Recorder
-	prices   pricesNote
+	prices   pricesMetadata
 	// labels are by label set, and filled in from the settings.
 	labels map[int64]map[string]string
 }
 
-func (l *Ledger) newRecords() *records {
-	r := &records{ledger: l, recorder: group.NewRecorder(l.groups), labels: map[int64]map[string]string{}}
-	if n := l.notes[pricesNoteID]; n != nil {
+func (rs *Records) newReader() *recordReader {
+	c := rs.contents
+	r := &recordReader{contents: rs.contents, recorder: group.NewRecorder(c.counting), labels: map[int64]map[string]string{}}
+	if n := c.metadata[pricesID]; n != nil {
 		r.prices = *n.Prices
 	}
 	return r
 }
 
-func (l *Ledger) isOwn(home int64) bool { return l.homes.resolve(home).Rank > 0 }
-
-func (l *Ledger) hasOwnHome(b *group.Group) bool { return slices.ContainsFunc(b.Homes, l.isOwn) }
-
 // ofGroup visits a group's records, with their stored versions.
-func (r *records) ofGroup(b *storedGroup, visit func(*group.Record) error) error {
-	if !r.ledger.hasOwnHome(b.Group) {
+func (r *recordReader) ofGroup(g *storedGroup, visit func(*group.Record) error) error {
+	if !slices.ContainsFunc(g.Homes, r.contents.homes.isOwn) {
 		return nil
 	}
-	pieces, err := r.ledger.pieces(slices.Concat(b.Facts, b.Published), nil)
+	pieces, err := r.contents.allPieces(g.Group)
 	if err != nil {
 		return err
 	}
@@ -91,41 +90,27 @@ func (r *records) ofGroup(b *storedGroup, visit func(*group.Record) error) error
 }
 
 // each visits the records in some pieces, each with the version that it gets if it has none yet.
-func (r *records) each(pieces []*piece.Piece, visit func(*group.Record)) error {
-	l := r.ledger
+func (r *recordReader) each(pieces []*piece.Piece, visit func(*group.Record)) error {
+	c := r.contents
 	return r.recorder.Records(pieces, func(record *group.Record) {
-		if !l.isOwn(record.HomeID) {
+		if !c.homes.isOwn(record.HomeID) {
 			return
 		}
-		l.display.Apply(&record.Entry)
+		c.display.Apply(&record.Entry)
 		record.Labels = r.labelsOf(record.LabelSet)
 		r.prices.raise(record)
 		visit(record)
 	})
 }
 
-func (r *records) labelsOf(set int64) map[string]string {
+func (r *recordReader) labelsOf(set int64) map[string]string {
 	if r.labels[set] == nil {
 		labels := map[string]string{}
-		maps.Copy(labels, r.ledger.view.Labels)
-		if n := r.ledger.notes[set]; n != nil {
+		maps.Copy(labels, r.contents.view.Labels)
+		if n := r.contents.metadata[set]; n != nil {
 			maps.Copy(labels, n.Labels)
 		}
 		r.labels[set] = labels
 	}
 	return r.labels[set]
-}
-
-// labelSet returns the id of the note that has the constant labels in force, or 0 if there are none.
-// A publication holds only the id, since a stored text is short, and would be there once for each piece.
-func (l *Ledger) labelSet() int64 {
-	if len(l.view.Labels) == 0 {
-		return 0
-	}
-	text, _ := json.Marshal(l.view.Labels) // Strings cannot fail.
-	id := int64(usage.NewKey("labels", text))
-	if l.notes[id] == nil {
-		l.putNote(note{ID: id, Labels: l.view.Labels})
-	}
-	return id
 }

@@ -63,7 +63,7 @@ func (m *machine) send(w warehouse, most int) (sent int) {
 	l := m.open(ledger.Serve)
 	defer func() { check(m.t, l.Close()) }()
 	var last *ledger.Cursor
-	end, err := l.Unsent(func(r *group.Record, after ledger.Cursor) error {
+	end, err := l.Records.Unsent(func(r *group.Record, after ledger.Cursor) error {
 		if sent == most {
 			return errCut
 		}
@@ -77,7 +77,7 @@ func (m *machine) send(w warehouse, most int) (sent int) {
 		last = end
 	}
 	if last != nil {
-		check(m.t, l.MarkSent(*last))
+		check(m.t, l.Records.MarkSent(*last))
 	}
 	return sent
 }
@@ -90,10 +90,10 @@ func (m *machine) export() warehouse {
 	defer func() { check(m.t, l.Close()) }()
 	w := warehouse{}
 	check(m.t, follow.New(l, m.logger()).CatchUp(m.t.Context(), func() error {
-		if err := l.UpdateVersions(time.Time{}, time.Time{}, record.Digest); err != nil {
+		if err := l.Records.UpdateVersions(time.Time{}, time.Time{}, record.Digest); err != nil {
 			return err
 		}
-		return l.Records(time.Time{}, time.Time{}, func(r *group.Record) error {
+		return l.Records.Each(time.Time{}, time.Time{}, func(r *group.Record) error {
 			if _, twice := w[r.ID()]; twice {
 				m.t.Errorf("%s is exported twice", r.ID())
 			}
@@ -106,7 +106,7 @@ func (m *machine) export() warehouse {
 
 func (m *machine) forgetSession(id string, undo bool) {
 	l := m.open(ledger.Edit)
-	check(m.t, errors.Join(l.Forget([]count.SessionID{{Agent: "codex", ID: id}}, undo), l.Close()))
+	check(m.t, errors.Join(l.Sessions.Forget([]count.SessionID{{Agent: "codex", ID: id}}, undo), l.Close()))
 }
 
 func TestRecordsOfEveryRecordingSumToItsReportAndAgreeBetweenMachines(t *testing.T) {
@@ -245,7 +245,7 @@ func TestARecordKeepsTheLabelsOfItsFirstPublication(t *testing.T) {
 		m.serve()
 	}
 	backing := m.open(ledger.Report)
-	check(t, errors.Join(backing.BackUp(), backing.Close(), os.Truncate(m.ledgerPath(), 0)))
+	check(t, errors.Join(backing.Backups.Make(), backing.Close(), os.Truncate(m.ledgerPath(), 0)))
 	m.serve()
 
 	var labels []string

@@ -2,67 +2,50 @@ package ledger
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-const asideSuffix = ".corrupt-"
-
-// MovedAside lists the damaged ledgers that repairs have left in the state folder, the newest first.
-func (l *Ledger) MovedAside() (paths []string) {
-	entries, _ := os.ReadDir(l.dir) // A folder that cannot be read is reported as that.
-	for _, entry := range slices.Backward(entries) {
-		name := entry.Name()
-		if strings.HasPrefix(name, FileName+asideSuffix) && !strings.HasSuffix(name, "-wal") && !strings.HasSuffix(name, "-shm") {
-			paths = append(paths, filepath.Join(l.dir, name))
-		}
-	}
-	return paths
-}
-
-func (l *Ledger) asideName() string {
-	for at := time.Now().UTC(); ; at = at.Add(time.Millisecond) {
-		name := l.path + asideSuffix + at.Format("20060102T150405.000")
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-	}
-}
-
-// spareFiles lists the files in the state folder that may hold what the ledger lacks.
-func (l *Ledger) spareFiles() (paths []string) {
-	for _, b := range l.Backups() {
-		paths = append(paths, b.Path)
-	}
-	return append(paths, l.MovedAside()...)
+// Repairs rebuilds a damaged ledger from all that can be read, and remembers the losses.
+type Repairs struct {
+	contents *contents
+	ledger   *Ledger
 }
 
 // Repaired says what a repair found in one file.
 type Repaired struct {
 	Path string
-	// Pieces counts those that no earlier file had. It is -1 if the file holds nothing of a ledger.
+	// Pieces counts the pieces that no earlier file had. It is -1 if the file holds nothing of a ledger.
 	Pieces int
 	// Machine is set if the file was merged as another machine's.
 	Machine string
 	Err     error
 }
 
+// MovedAside lists the damaged ledgers that repairs have left in the state folder, the newest first.
+func (r *Repairs) MovedAside() []string { return r.ledger.folder.movedAside() }
+
 // Repair takes in all that can be read in the backups, the ledgers that were moved aside and some other files.
 // Another machine's file is merged. A damaged ledger is moved aside and rebuilt. The next sweep reads every log again.
-func (l *Ledger) Repair(files []string) ([]Repaired, error) {
-	own, others := l.sortByMachine(files)
-	found, err := l.repairFrom(own)
+func (r *Repairs) Repair(files []string) (found []Repaired, err error) {
+	l := r.ledger
+	own, others := r.sortByMachine(files)
+	switch err = l.Check(); {
+	case errors.Is(err, ErrCorrupt):
+		found, err = r.rebuild(err, own, true)
+	case err == nil:
+		found, err = r.takeIn(append(l.folder.spareFiles(), own...))
+	}
 	if err != nil {
 		return found, l.describe(err)
 	}
 	for _, path := range others {
-		merged, err := l.Merge(path, MergeOptions{})
+		merged, err := l.Merges.Merge(path, MergeOptions{})
 		if _, isBad := errors.AsType[*FileError](err); err != nil && !isBad {
 			return found, err
 		}
@@ -73,15 +56,16 @@ func (l *Ledger) Repair(files []string) ([]Repaired, error) {
 
 // sortByMachine tells this machine's files from those of others. A file with no name for its machine
 // is taken for an old one of ours, unless it was written elsewhere and has been merged before.
-func (l *Ledger) sortByMachine(files []string) (own, others []string) {
+func (r *Repairs) sortByMachine(files []string) (own, others []string) {
+	c, backups := r.contents, r.ledger.Backups
 	for _, path := range files {
 		s, _, _ := findState(path) // The repair itself names a file that cannot be read.
-		isOther := isNamed(s.Machine) && s.Machine != l.view.Machine
-		if s.ID == l.state.ID {
-			relation, _ := l.Compare(path, Elsewhere) // A damaged file of this ledger is ours.
+		isOther := isNamed(s.Machine) && s.Machine != c.view.Machine
+		if s.ID == c.state.ID {
+			relation, _ := backups.Compare(path, Elsewhere) // A damaged file of this ledger is ours.
 			isOther = isOther && relation == Cloned
-		} else if !isNamed(s.Machine) && s.Copy.Writer != l.writerID() {
-			isOther = l.mergeNoteOf(s.ID).Sequence != 0
+		} else if !isNamed(s.Machine) && s.Copy.Writer != backups.writerID() {
+			isOther = c.mergeMetadataOf(s.ID).Sequence != 0
 		}
 		if isOther {
 			others = append(others, path)
@@ -92,25 +76,15 @@ func (l *Ledger) sortByMachine(files []string) (own, others []string) {
 	return own, others
 }
 
-func (l *Ledger) repairFrom(files []string) ([]Repaired, error) {
-	if damage := l.Check(); errors.Is(damage, ErrCorrupt) {
-		err := l.rebuild(damage, files, true)
-		return l.repaired, err
-	} else if damage != nil {
-		return nil, damage
+// takeIn adds to a sound ledger whatever some files of this machine have that it lacks.
+func (r *Repairs) takeIn(files []string) ([]Repaired, error) {
+	c := r.contents
+	if err := c.index(indexing{}); err != nil {
+		return nil, err
 	}
-	s := newSalvage(l)
-	err := l.takeIn(s, append(l.spareFiles(), files...))
-	return s.files, err
-}
-
-// takeIn adds to a sound ledger what some files of this machine have more.
-func (l *Ledger) takeIn(s *salvage, files []string) error {
-	if err := l.index(indexing{}); err != nil {
-		return err
-	}
-	s.id = l.state.ID
-	err := l.store.Scan(store.Pieces, store.All(), func(_ int64, row []byte) error {
+	s := newSalvage(c)
+	s.id = c.state.ID
+	err := c.store.Scan(store.Pieces, store.All(), func(_ int64, row []byte) error {
 		s.isNew(row)
 		return nil
 	})
@@ -118,117 +92,110 @@ func (l *Ledger) takeIn(s *salvage, files []string) error {
 		err = s.takeFiles(files)
 	}
 	if err != nil {
-		return err
+		return s.files, err
 	}
-	l.state.Generation = rand.Int64()
-	l.state.Sequence = max(l.state.Sequence, s.newest.Sequence)
-	l.advance()
-	l.state.OwnChanged = l.state.Sequence
-	l.putState()
-	err = l.loadHomes()
-	l.applyView()
-	return errors.Join(err, l.touchTrees(s.decided), l.index(indexing{imported: true, restore: true}), l.readAgain())
+	c.state.Generation = rand.Int64()
+	c.state.Sequence = max(c.state.Sequence, s.newest.Sequence)
+	c.advanceOwn()
+	c.putState()
+	c.homes.load()
+	c.applyView()
+	return s.files, errors.Join(touchTrees(&c.tables, s.decided), c.index(indexing{origin: fromCopy}), r.dropCursors())
 }
 
-// readAgain drops the cursors, but those without which a rewritten log would be misread.
-func (l *Ledger) readAgain() error {
-	err := l.store.Scan(store.Logs, store.All(), func(id int64, row []byte) error {
-		if rec, err := openLogRecord(row, true); err != nil || !rec.rewritten && rec.replaces.revision == 0 && len(rec.skips) == 0 {
-			l.store.Delete(store.Logs, id)
+// dropCursors has all logs read again. It keeps the cursors without which a rewritten log would be misread.
+func (r *Repairs) dropCursors() error {
+	c := r.contents
+	err := c.store.Scan(store.Logs, store.All(), func(id int64, row []byte) error {
+		if p, err := openProgress(row, true); err != nil || !p.rewritten && p.replaces.revision == 0 && len(p.skips) == 0 {
+			c.store.Delete(store.Logs, id)
 		}
 		return nil
 	})
-	return errors.Join(err, l.loadHomes(), l.commit())
+	c.homes.load()
+	return errors.Join(err, c.commit())
 }
 
 // rebuild makes a new ledger from all that can be read, in the old one's place or in memory.
-func (l *Ledger) rebuild(cause error, files []string, onDisk bool) error {
-	seen := l.readMarker()
-	if _, err := store.FormatOf(l.path); errors.Is(err, ErrNewer) {
-		return err
+func (r *Repairs) rebuild(cause error, files []string, onDisk bool) ([]Repaired, error) {
+	l := r.ledger
+	seen := l.folder.readMarker()
+	if _, err := store.FormatOf(l.Path()); errors.Is(err, ErrNewer) {
+		return nil, err
 	}
-	_ = l.disconnect() // It has failed.
-	next, err := l.startNext(onDisk)
+	_ = l.disconnect() // The store has failed.
+	next, err := l.startReplacement(onDisk)
+	defer func() { _ = next.store.Close() }() // It is still open only after a failure.
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer next.disconnect() //nolint:errcheck // It is closed already, unless something else has failed.
 	s := newSalvage(next)
 	if seen != nil {
 		s.id = seen.ID
 	}
-	sources := slices.Concat([]string{l.path, filepath.Join(l.dir, markerName)}, l.spareFiles(), files, l.mirrorFiles())
-	if err := s.takeFiles(sources); err != nil {
-		return err
+	if err := s.takeFiles(slices.Concat([]string{l.Path(), l.folder.path(markerName)}, l.folder.spareFiles(), files)); err != nil {
+		return s.files, err
 	}
-	l.repaired = s.files
 	s.finishState(seen)
-	if err := errors.Join(next.loadHomes(), next.index(indexing{imported: true, restore: true})); err != nil {
-		return err
+	next.homes.load()
+	next.applyView()
+	if err := next.index(indexing{origin: fromCopy}); err != nil {
+		return s.files, err
 	}
 	loss := s.lossOf(cause, seen)
 	if errors.Is(cause, ErrCorrupt) {
-		next.putNote(note{ID: rand.Int64(), Loss: &loss})
+		next.putMetadata(metadata{ID: rand.Int64(), Loss: &loss})
 	}
 	if !onDisk {
-		return l.useInMemory(next)
+		return s.files, l.replaceInMemory(next)
 	}
-	aside := l.asideName()
-	if err := l.install(next, aside); err != nil {
-		return err
+	aside := l.folder.asidePath()
+	if err := l.replaceFile(next, aside); err != nil {
+		return s.files, err
 	}
 	l.logger.Warn("Moved the corrupt ledger aside, and rebuilt it from what could be read, its backups and the logs", "moved_to", aside, "outcome", loss.String())
-	return nil
+	return s.files, nil
 }
 
-// startNext returns an empty ledger that is to take this one's place.
-func (l *Ledger) startNext(onDisk bool) (*Ledger, error) {
-	next := &Ledger{mode: Edit, logger: l.logger, view: l.view}
-	if onDisk {
-		next.path = l.path + ".new"
-		if err := removeSideFiles(next.path); err != nil {
-			return nil, err
+// Loss is a time when the ledger was found damaged or gone. This is a stored format.
+type Loss struct {
+	At    time.Time
+	Cause string
+	// Missing counts the requests, turns, tool calls and compactions that the repair could not find in any
+	// file of the ledger. It is -1 if that is not known. Those whose logs are still there have come back since.
+	Missing      int64
+	Acknowledged bool `json:",omitzero"`
+}
+
+func (loss Loss) String() string {
+	switch {
+	case loss.Missing < 0:
+		return loss.Cause + "; usage of deleted logs may be missing"
+	case loss.Missing == 0:
+		return loss.Cause + "; all of it was restored"
+	}
+	return fmt.Sprintf("%s; %s could not be restored, unless their logs are still there", loss.Cause, human.Plural(loss.Missing, "record"))
+}
+
+// Losses lists the losses that the user has not acknowledged, the oldest first.
+func (r *Repairs) Losses() (losses []Loss) {
+	for _, m := range r.contents.sortedMetadata() {
+		if m.Loss != nil && !m.Loss.Acknowledged {
+			losses = append(losses, *m.Loss)
 		}
 	}
-	return next, next.create(next.path)
+	return losses
 }
 
-func (l *Ledger) useInMemory(next *Ledger) error {
-	if err := next.commit(); err != nil {
-		return err
+// Acknowledge clears the losses.
+func (r *Repairs) Acknowledge() error {
+	c := r.contents
+	for _, m := range c.sortedMetadata() {
+		if m.Loss != nil && !m.Loss.Acknowledged {
+			loss := *m.Loss
+			loss.Acknowledged = true
+			c.putMetadata(metadata{ID: m.ID, Loss: &loss})
+		}
 	}
-	s := next.store
-	next.store = nil
-	return l.use(s, false)
-}
-
-// install puts a new ledger in place, and keeps the old file under another name.
-// The name of the ledger always has a whole one, so a kill only has this done again.
-func (l *Ledger) install(next *Ledger, aside string) error {
-	if err := errors.Join(next.commit(), next.disconnect()); err != nil {
-		return err
-	}
-	err := os.Link(l.path, aside)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		err = os.Rename(l.path, aside) // Some file systems have no links.
-	}
-	if err == nil || errors.Is(err, os.ErrNotExist) {
-		err = os.Rename(l.path+"-wal", aside+"-wal")
-	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	if err := errors.Join(removeSideFiles(l.path), os.Rename(next.path, l.path)); err != nil {
-		return err
-	}
-	s, err := store.Open(l.path, true)
-	if err != nil {
-		return err
-	}
-	l.fault = nil
-	if err := l.use(s, true); err != nil {
-		return err
-	}
-	l.sound, l.notesChanged = true, true
-	return l.updateMarker()
+	return c.describe(c.commit())
 }

@@ -16,24 +16,24 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
 
-// salvage gathers the sound rows of some files into a ledger. It searches their
-// bytes, and does not ask SQLite, so that damage to one row hides no other.
+// salvage gathers the sound rows of some files into a ledger. It searches their bytes
+// and does not ask SQLite, so that damage to one row hides no other.
 type salvage struct {
-	ledger *Ledger
-	// id is that of the ledger whose publications are taken, or 0 until a file gives one.
+	contents *contents
+	// id is the id of the ledger that is being repaired, or 0 until a file gives one. Only its publications are taken.
 	id    int64
 	files []Repaired
 	seen  map[uint64]bool
 	// newest is the latest state of that ledger.
 	newest state
-	// cursors are the latest of the rewritten logs in the first file.
-	cursors map[int64]logRecord
+	// cursors has the latest progress of each log in the first file.
+	cursors map[int64]progress
 	// decided are the sessions for which a file had a newer forget, or its undoing.
 	decided []count.SessionID
 }
 
-func newSalvage(l *Ledger) *salvage {
-	return &salvage{ledger: l, seen: map[uint64]bool{}, cursors: map[int64]logRecord{}}
+func newSalvage(c *contents) *salvage {
+	return &salvage{contents: c, seen: map[uint64]bool{}, cursors: map[int64]progress{}}
 }
 
 func (s *salvage) isNew(row []byte) bool {
@@ -46,12 +46,12 @@ func (s *salvage) isNew(row []byte) bool {
 // takeFiles fails only if the ledger cannot be written. A file that cannot be read has its error in files.
 func (s *salvage) takeFiles(paths []string) error {
 	for _, path := range paths {
-		before := s.ledger.state.LastPiece
+		before := s.contents.state.LastPiece
 		found, readErr, err := s.takeFile(path)
 		if err != nil {
 			return err
 		}
-		r := Repaired{Path: path, Pieces: int(s.ledger.state.LastPiece - before), Err: readErr}
+		r := Repaired{Path: path, Pieces: int(s.contents.state.LastPiece - before), Err: readErr}
 		if !found {
 			r.Pieces = -1
 		}
@@ -98,7 +98,7 @@ func (s *salvage) takeFile(path string) (found bool, readErr, err error) {
 		s.newest = st
 	}
 	if !ours {
-		s.ledger.adopt(st.ID)
+		s.contents.adopt(st.ID)
 	}
 	if !found && readErr == nil {
 		found, err = s.takeFormat1(path)
@@ -112,35 +112,35 @@ func (s *salvage) takeFile(path string) (found bool, readErr, err error) {
 }
 
 func (s *salvage) take(row []byte, ours bool) error {
-	l := s.ledger
+	c := s.contents
 	switch piece.TypeOf(row) {
-	case piece.Note:
-		if n, err := openNote(row); err == nil && (ours || n.Loss == nil && n.Prices == nil) {
-			s.takeNote(n, ours)
+	case piece.Metadata:
+		if n, err := openMetadata(row); err == nil && (ours || n.Loss == nil && n.Prices == nil) {
+			s.takeMetadata(n, ours)
 		}
 	case piece.Log:
-		rec, err := openLogRecord(slices.Clone(row), true)
-		key := logKey(rec.home, rec.name)
-		if err == nil && len(s.files) == 0 && rec.changed >= s.cursors[key].changed {
-			s.cursors[key] = rec
+		log, err := openProgress(slices.Clone(row), true)
+		key := logKey(log.home, log.name)
+		if err == nil && len(s.files) == 0 && log.changed >= s.cursors[key].changed {
+			s.cursors[key] = log
 		}
 	case piece.Facts, piece.Withdrawn, piece.Published:
 		if p, err := piece.Open(0, slices.Clone(row)); err == nil && (ours || p.Type != piece.Published) && s.isNew(row) {
-			l.addFresh(p)
+			c.addPiece(p)
 			// Publications may be newer than any state that is found.
 			if p.Type == piece.Published {
-				_ = l.decoder.Entries(p.Records, func(e *count.Entry) { l.state.Sequence = max(l.state.Sequence, e.Sequence) })
+				_ = c.decoder.Publications(p.Records, func(pub *count.Publication) { c.state.Sequence = max(c.state.Sequence, pub.Sequence) })
 			}
 		}
 	default:
 	}
-	return l.store.SpillIfFull()
+	return c.store.SpillIfFull()
 }
 
-// takeNote keeps the newer of two. Another ledger's note only fills a gap, unless it forgets a session.
-func (s *salvage) takeNote(n *note, ours bool) {
-	if old := s.ledger.notes[n.ID]; old == nil || (ours || n.Forget != nil) && n.Sequence > old.Sequence {
-		s.ledger.keepNote(n)
+// takeMetadata keeps the newer of two. Another ledger's metadata only fills a gap, unless it forgets a session.
+func (s *salvage) takeMetadata(n *metadata, ours bool) {
+	if old := s.contents.metadata[n.ID]; old == nil || (ours || n.Forget != nil) && n.Sequence > old.Sequence {
+		s.contents.copyMetadata(n)
 		if n.Forget != nil {
 			s.decided = append(s.decided, n.Forget.SessionID)
 		}
@@ -156,14 +156,14 @@ func (s *salvage) takeFormat1(path string) (found bool, err error) {
 	if old.Format != 1 {
 		return false, nil
 	}
-	_, err = s.ledger.convert(old, false)
+	_, err = convert(s.contents, old, false)
 	return true, err
 }
 
 // finishState has a rebuilt ledger go on from the old one.
 func (s *salvage) finishState(seen *marker) {
-	l := s.ledger
-	st := &l.state
+	c := s.contents
+	st := &c.state
 	st.ID = cmp.Or(s.id, st.ID)
 	st.Family = s.newest.Family
 	st.Commits = s.newest.Commits
@@ -172,19 +172,19 @@ func (s *salvage) finishState(seen *marker) {
 	}
 	st.Sequence = max(st.Sequence, s.newest.Sequence)
 	for id, home := range s.newest.Homes {
-		l.countSkips(id, home.Skipped)
+		st.countSkips(id, home.Skipped)
 	}
 	// All other logs are read again, which brings back what was lost of them.
-	for key, rec := range s.cursors {
-		rec.stamp = source.Stamp{}
-		if !rec.rewritten || seen != nil && s.newest.Commits < seen.Commits {
-			rec = logRecord{home: rec.home, name: rec.name, skips: rec.skips}
-			for i := range rec.skips {
-				rec.skips[i].inPass = 0
+	for _, log := range s.cursors {
+		log.stamp = source.Stamp{}
+		if !log.rewritten || seen != nil && s.newest.Commits < seen.Commits {
+			log = progress{home: log.home, name: log.name, skips: log.skips}
+			for i := range log.skips {
+				log.skips[i].inPass = 0
 			}
 		}
-		if rec.cursor != nil || len(rec.skips) > 0 {
-			l.putLog(&Log{}, key, rec.seal())
+		if log.cursor != nil || len(log.skips) > 0 {
+			c.homes.putLog(&Log{}, &log)
 		}
 	}
 }
@@ -192,9 +192,9 @@ func (s *salvage) finishState(seen *marker) {
 // lossOf describes a repair. One that provably has all that the damaged file had needs no acknowledging.
 func (s *salvage) lossOf(cause error, seen *marker) Loss {
 	text := strings.TrimPrefix(strings.Split(cause.Error(), "\n")[0], "ledger "+s.files[0].Path+": ")
-	loss := Loss{At: s.ledger.view.Now().UTC().Truncate(time.Second), Cause: text, Missing: -1}
+	loss := Loss{At: s.contents.view.Now().UTC().Truncate(time.Second), Cause: text, Missing: -1}
 	if seen != nil {
-		loss.Missing = max(seen.Facts-s.ledger.state.Facts, 0)
+		loss.Missing = max(seen.Facts-s.contents.state.Facts, 0)
 	}
 	loss.Acknowledged = loss.Missing == 0 && !errors.Is(cause, errGone)
 	return loss

@@ -5,15 +5,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-// FindSession returns the session whose id is a text, or else the only one whose id starts or ends with it.
-func (l *Ledger) FindSession(text string) (count.SessionID, error) {
-	if err := l.Index(); err != nil {
+// Sessions finds sessions and their subagents, and forgets them.
+type Sessions struct{ contents *contents }
+
+// Find returns the session whose id is a text, or else the only one whose id starts or ends with the text.
+func (s *Sessions) Find(text string) (count.SessionID, error) {
+	c := s.contents
+	if err := c.index(indexing{}); err != nil {
 		return count.SessionID{}, err
 	}
 	text = strings.Trim(strings.TrimSpace(text), "…")
@@ -21,8 +27,8 @@ func (l *Ledger) FindSession(text string) (count.SessionID, error) {
 		return count.SessionID{}, &NoSessionError{}
 	}
 	var exact, partial []count.SessionID
-	err := l.scanGroups(store.NamesHave(text), func(b *storedGroup) error {
-		for _, m := range b.Members {
+	err := c.scanGroups(store.NamesHave(text), func(g *storedGroup) error {
+		for _, m := range g.Members {
 			if m.ID == text {
 				exact = append(exact, m.SessionID)
 			} else if strings.HasPrefix(m.ID, text) || strings.HasSuffix(m.ID, text) {
@@ -31,15 +37,23 @@ func (l *Ledger) FindSession(text string) (count.SessionID, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return count.SessionID{}, c.describe(err)
+	}
+	matches := exact
 	if len(exact) == 0 {
-		exact = partial
+		matches = partial
 	}
-	slices.SortFunc(exact, bySessionID)
-	exact = slices.Compact(exact)
-	if err != nil || len(exact) != 1 {
-		return count.SessionID{}, cmp.Or(l.describe(err), error(&NoSessionError{Text: text, Matches: exact}))
+	slices.SortFunc(matches, bySessionID)
+	matches = slices.Compact(matches)
+	if len(matches) != 1 {
+		return count.SessionID{}, &NoSessionError{Text: text, Matches: matches}
 	}
-	return exact[0], nil
+	return matches[0], nil
+}
+
+func bySessionID(a, b count.SessionID) int {
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Agent, b.Agent))
 }
 
 // NoSessionError says that a text names no session, or several.
@@ -59,37 +73,24 @@ func (e *NoSessionError) Error() string {
 	return fmt.Sprintf("%q matches %d sessions; give more of one of %s", e.Text, len(ids), human.Some(ids, 10))
 }
 
-// Tree returns a session, and then its subagents at any depth.
-func (l *Ledger) Tree(top count.SessionID) ([]count.SessionID, error) {
-	if err := l.Index(); err != nil {
+// Tree returns a session, followed by its subagents at any depth.
+func (s *Sessions) Tree(top count.SessionID) ([]count.SessionID, error) {
+	if err := s.contents.index(indexing{}); err != nil {
 		return nil, err
 	}
-	tree, err := l.tree(top)
-	return tree, l.describe(err)
+	tree, err := s.contents.tree(top)
+	return tree, s.contents.describe(err)
 }
 
-func (l *Ledger) tree(top count.SessionID) ([]count.SessionID, error) {
-	b, err := l.groupOfSession(top)
-	if err != nil {
-		return nil, err
+// Began returns the time of the first fact in a logged session's group. It is zero if there is none.
+func (s *Sessions) Began(id count.SessionID) (time.Time, error) {
+	c := s.contents
+	if err := c.index(indexing{}); err != nil {
+		return time.Time{}, err
 	}
-	// A subagent begins after its parent, so older groups need no look.
-	below := map[string][]count.SessionID{}
-	err = l.scanGroups(store.NamesHave("^").FromKey(b.First/millisPerDay), func(b *storedGroup) error {
-		for _, m := range b.Members {
-			if m.Agent == top.Agent && m.Above != "" {
-				below[m.Above] = append(below[m.Above], m.SessionID)
-			}
-		}
-		return nil
-	})
-	tree := []count.SessionID{top}
-	for i := 0; i < len(tree); i++ {
-		for _, id := range below[tree[i].ID] {
-			if !slices.Contains(tree, id) {
-				tree = append(tree, id)
-			}
-		}
+	g, err := c.group(piece.GroupKey(id.Agent, id.ID))
+	if err != nil || g.Last == 0 {
+		return time.Time{}, c.describe(err)
 	}
-	return tree, err
+	return time.UnixMilli(g.First), nil
 }

@@ -3,42 +3,43 @@ package ledger
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 )
 
-// stateID is the state's row among the notes.
+// stateID is the id of the state's row in the table of metadata.
 const stateID = 0
 
-// state is the root of the ledger: through it, the loss of any row shows. This is a stored format.
+// state is the root of the ledger. Its counts and checksums show the loss of any other row. This is a stored format.
 type state struct {
-	// ID stays with a ledger for life, and Generation until it is rebuilt or a publication is rewritten.
-	ID, Generation int64
-	// Family is the ID that the ledger was made with, if it has taken a new one as a clone.
-	Family  int64 `json:",omitzero"`
-	Commits int64
-	// Sequence rises with each change to the groups. It is the time in Unix milliseconds, or more.
+	// ID stays with a ledger for life, unless the ledger turns out to be a clone.
+	ID int64
+	// Family is the ID that the ledger was made with, if it has taken a new one.
+	Family int64 `json:",omitzero"`
+	// Generation changes when the ledger is repaired, or a publication is rewritten.
+	Generation int64
+	Commits    int64
+	// Sequence rises with each change. It is the time in Unix milliseconds, or more.
 	Sequence int64
+	// OwnChanged is the sequence of the last change that no merge made.
+	OwnChanged int64
 	// LastPiece and LastLog are the highest ids in use. The pieces after Indexed are in no group yet.
 	LastPiece, LastLog int64
 	Indexed            int64 `json:"Settled"`
 	// Facts and Published count the records that have keys.
 	Facts, Published int64
-	// Notes is the sum of the other notes' checksums.
-	Notes uint32
+	// MetadataSum is the sum of the checksums of the metadata.
+	MetadataSum uint32 `json:"Notes"`
 	// SumsFor is the digest of the settings for which serve last brought all sums up to date.
 	SumsFor uint64
-	// Machine is the setting, for those who merge the ledger. OwnChanged is the sequence of the last change that no merge made.
-	Machine    string
-	OwnChanged int64
-	Homes      map[int64]*homeState
-	// Sent is that of the records that go by OTLP.
+	// Machine is this machine's name, for the machines that merge the ledger.
+	Machine string
+	Homes   map[int64]*homeState
+	// Sent says which records have gone by OTLP.
 	Sent Cursor `json:",omitzero"`
 	// The versions of all records are right as of the sequence Versioned, for the settings whose digest is VersionsFor.
 	Versioned   int64  `json:",omitzero"`
@@ -46,20 +47,21 @@ type state struct {
 	// Copy is set only in a backup or a sync file.
 	Copy copyInfo `json:",omitzero"`
 
-	// days has the sum of the checksums of the groups that end on each day.
+	// days has, for each day, the sum of the checksums of the groups that end on it.
 	days map[int64]uint32
-	// readings are the newest of each rate limit, as records.
-	readings []byte
+	// limits are the encoded latestLimits.
+	limits []byte
 }
 
 type homeState struct {
 	// Last is the time of the newest fact, in Unix milliseconds.
 	Last int64 `json:",omitzero"`
-	// Filed says that the groups have facts of the home.
-	Filed bool `json:",omitzero"`
-	// LoggedSince is the sequence from which some are from a log, not a stream, or 0.
-	LoggedSince int64            `json:",omitzero"`
-	Skipped     map[string]int64 `json:",omitzero"`
+	// HasFacts says that some group has facts of the home.
+	HasFacts bool `json:"Filed,omitzero"`
+	// LoggedSince is the sequence from which the home has had facts from a log, not only from streams. It is 0 until then.
+	LoggedSince int64 `json:",omitzero"`
+	// Skipped counts the records that could not be used, by reason.
+	Skipped map[string]int64 `json:",omitzero"`
 }
 
 func newState(now time.Time) state {
@@ -75,11 +77,35 @@ func (s *state) home(id int64) *homeState {
 	return s.Homes[id]
 }
 
+func (s *state) nextPieceID() int64 {
+	s.LastPiece++
+	return s.LastPiece
+}
+
+// countRecords counts the records of a piece that is added (sign 1) or deleted (sign -1).
+func (s *state) countRecords(p *piece.Piece, sign int64) {
+	if p.Type == piece.Published {
+		s.Published += sign * p.Keyed
+	} else {
+		s.Facts += sign * p.Keyed
+	}
+}
+
+func (s *state) countSkips(home int64, skips map[string]int64) {
+	for reason, n := range skips {
+		h := s.home(home)
+		if h.Skipped == nil {
+			h.Skipped = map[string]int64{}
+		}
+		h.Skipped[reason] += n
+	}
+}
+
 func (s *state) seal() []byte {
 	text, _ := json.Marshal(s) // Numbers and strings cannot fail.
 	var w piece.Writer
 	w.Bytes(text)
-	w.Bytes(s.readings)
+	w.Bytes(s.limits)
 	days := slices.Sorted(maps.Keys(s.days))
 	w.Ints(days)
 	for _, day := range days {
@@ -98,130 +124,10 @@ func openState(row []byte) (s state, err error) {
 	if json.Unmarshal(r.Bytes(), &s) != nil {
 		r.Fail()
 	}
-	s.readings = r.Bytes()
+	s.limits = r.Bytes()
 	s.days = map[int64]uint32{}
 	for _, day := range r.Ints() {
 		s.days[day] = uint32(r.Uint())
 	}
 	return s, r.Err()
-}
-
-func (l *Ledger) putState() { l.store.Put(store.Notes, store.Row{ID: stateID, Data: l.state.seal()}) }
-
-// advance starts a change to the groups.
-func (l *Ledger) advance() { l.state.Sequence = max(l.state.Sequence+1, l.view.Now().UnixMilli()) }
-
-// note is one thing that no log could tell again. The marker has a copy of each. This is a stored format.
-type note struct {
-	ID int64
-	// Sequence tells the newer of two notes with one ID.
-	Sequence int64
-	Home     *homeNote    `json:",omitzero"`
-	Forget   *forgetNote  `json:",omitzero"`
-	Loss     *Loss        `json:",omitzero"`
-	Merge    *mergeNote   `json:",omitzero"`
-	Unmerge  *unmergeNote `json:",omitzero"`
-	Adopt    *adoptNote   `json:",omitzero"`
-	Prices   *pricesNote  `json:",omitzero"`
-	// Labels are constant labels, under which something was published.
-	Labels map[string]string `json:",omitzero"`
-
-	row []byte
-}
-
-// isDecision reports whether a note holds something that the user asked for by a command.
-func (n *note) isDecision() bool {
-	return n.Forget != nil || n.Unmerge != nil || n.Adopt != nil || n.Home != nil && n.Home.MovedTo != 0
-}
-
-func openNote(row []byte) (*note, error) {
-	data, err := piece.Unseal(piece.Note, row)
-	if err != nil {
-		return nil, err
-	}
-	n := &note{row: slices.Clone(row)}
-	if err := json.Unmarshal(data, n); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
-	}
-	return n, nil
-}
-
-// putNote adds a note, or replaces the one with its ID.
-func (l *Ledger) putNote(n note) {
-	n.Sequence = l.state.Sequence
-	if old := l.notes[n.ID]; old != nil {
-		n.Sequence = max(n.Sequence, old.Sequence+1)
-	}
-	l.keepNote(&n)
-}
-
-func (l *Ledger) keepNote(n *note) {
-	if old := l.notes[n.ID]; old != nil {
-		l.state.Notes -= piece.Checksum(old.row)
-	}
-	if n.row == nil {
-		text, _ := json.Marshal(n) // Numbers, strings and times of our own cannot fail.
-		n.row = piece.Seal(piece.Note, text)
-	}
-	l.state.Notes += piece.Checksum(n.row)
-	l.notes[n.ID] = n
-	l.notesChanged = true
-	l.store.Put(store.Notes, store.Row{ID: n.ID, Data: n.row})
-}
-
-// sortedNotes returns the notes, the oldest first.
-func (l *Ledger) sortedNotes() []*note {
-	return slices.SortedFunc(maps.Values(l.notes), func(a, b *note) int { return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.ID, b.ID)) })
-}
-
-// load starts over from what is stored.
-func (l *Ledger) load() error {
-	l.contents = contents{notes: map[int64]*note{}, decoder: piece.NewDecoder()}
-	var sum uint32
-	err := l.store.Scan(store.Notes, store.All(), func(id int64, row []byte) (err error) {
-		if id == stateID {
-			l.state, err = openState(row)
-			return err
-		}
-		n, err := openNote(row)
-		if err != nil || n.ID != id {
-			return cmp.Or(err, missing("a note"))
-		}
-		l.notes[id] = n
-		sum += piece.Checksum(row)
-		return nil
-	})
-	if err == nil && l.state.days == nil && len(l.notes) == 0 {
-		err = fmt.Errorf("%w: the file has no commit, as when the file %s-wal is lost", errGone, FileName)
-	}
-	if err == nil && (l.state.days == nil || sum != l.state.Notes) {
-		err = missing("a note")
-	}
-	if err == nil {
-		err = l.loadFresh()
-	}
-	if err != nil {
-		return err
-	}
-	return l.loadHomes()
-}
-
-func missing(what string) error { return fmt.Errorf("%w: %s is missing", ErrCorrupt, what) }
-
-// commit stores all changes, if the ledger writes.
-func (l *Ledger) commit() error {
-	if !l.store.Dirty() {
-		return nil
-	}
-	l.state.Commits++
-	l.state.Machine = l.view.Machine
-	l.state.Copy = copyInfo{}
-	l.putState()
-	if err := l.store.Commit(); err != nil || l.file == nil {
-		return err
-	}
-	if err := l.updateMarker(); err != nil {
-		l.logger.Debug("Cannot update the marker; a loss of the last commits would not show", "err", err)
-	}
-	return nil
 }

@@ -150,20 +150,29 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	current := fresh.serve()
 	if *writeFormat {
 		fresh.sql("VACUUM INTO ?", "testdata/format-new.db")
-		corpus.WriteFile(t, "testdata/format-new.mirror", fresh.mirror())
 	}
 
-	mirrors, _ := filepath.Glob("testdata/format-*.mirror")
-	for _, sample := range mirrors {
-		t.Run(filepath.Base(sample), func(t *testing.T) {
-			data, err := os.ReadFile(sample)
-			check(t, err)
-			m := newMachine(t, t.TempDir())
-			m.knownAs = "/sample"
-			corpus.WriteFile(t, m.mirrorPath(), data)
-			m.serve().want(t, corpus.CountsOf(want), requests)
-		})
-	}
+	t.Run("format-2.mirror", func(t *testing.T) {
+		mirror, err := os.ReadFile("testdata/format-2.mirror")
+		check(t, err)
+		m := newMachine(t, t.TempDir())
+		m.knownAs = "/sample"
+		path := filepath.Join(m.config.StateDir, "ledger.mirror")
+		corpus.WriteFile(t, path, mirror)
+		m.serve().want(t, corpus.CountsOf(want), requests)
+
+		// The logs make the mirror's short requests whole again.
+		m.use(home)
+		same(t, "facts with the logs", current.facts(), m.report().facts())
+		same(t, "what was retracted", usage.Tokens{}, m.serve().retracted)
+
+		l := m.open(ledger.Report)
+		same(t, "whether a backup is due", true, l.Backups.Due())
+		check(t, errors.Join(l.Backups.Make(), l.Close()))
+		if _, err := os.Stat(path); err == nil {
+			t.Error("a sound ledger with a backup keeps its mirror")
+		}
+	})
 
 	samples, _ := filepath.Glob("testdata/format-*.db")
 	if len(samples) == 0 {
@@ -184,13 +193,6 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 			same(t, "reported facts", current.inFormat1().facts(), m.report().inFormat1().facts())
 			same(t, "booked cost", pricing.NanoUSD(want.Total()), alone.price)
 			same(t, "homes", map[string]int64{"sample": want.Total()}, alone.byHome)
-
-			// It has gained a mirror, from which a copy of the state folder is restored.
-			restored := newMachine(t, empty)
-			restored.knownAs = "/sample"
-			check(t, os.CopyFS(restored.config.StateDir, os.DirFS(m.config.StateDir)))
-			restored.keepOnlyTheMirror(t.TempDir())
-			restored.report().want(t, corpus.CountsOf(want), requests)
 
 			// Its cursors and keys still hold, whether the logs go on or are read again.
 			for _, prefix := range []string{"", " "} {

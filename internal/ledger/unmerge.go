@@ -5,38 +5,37 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// unmergeNote says that the user does not want another ledger's usage here, by whichever file it comes. This is a stored format.
-type unmergeNote struct {
+// unmergeMetadata says that the user does not want another ledger's usage here, by whichever file it comes. This is a stored format.
+type unmergeMetadata struct {
 	// Undone says that the user has merged that ledger again.
 	Undone bool `json:",omitzero"`
 }
 
-func unmergeNoteID(ledger int64) int64 { return int64(usage.NewKey("unmerge", "", ledger)) }
+func unmergeID(ledger int64) int64 { return int64(usage.NewKey("unmerge", "", ledger)) }
 
-func (l *Ledger) isUnmerged(ledger int64) bool {
-	n := l.notes[unmergeNoteID(ledger)]
+func (t *tables) isUnmerged(ledger int64) bool {
+	n := t.metadata[unmergeID(ledger)]
 	return n != nil && !n.Unmerge.Undone
 }
 
-func (l *Ledger) setUnmerged(ledger int64, unmerged bool) {
-	if unmerged == l.isUnmerged(ledger) {
+func (ms *Merges) setUnmerged(ledger int64, unmerged bool) {
+	c := ms.contents
+	if unmerged == c.isUnmerged(ledger) {
 		return
 	}
-	l.advance()
-	l.state.OwnChanged = l.state.Sequence
-	l.putNote(note{ID: unmergeNoteID(ledger), Unmerge: &unmergeNote{Undone: !unmerged}})
-	l.SetHomes(l.specs)
+	c.advanceOwn()
+	c.putMetadata(metadata{ID: unmergeID(ledger), Unmerge: &unmergeMetadata{Undone: !unmerged}})
+	c.homes.Set(c.homes.specs)
 }
 
 // lastUnmerge returns the sequence at which a ledger was last unmerged or merged again, or 0.
-func (l *Ledger) lastUnmerge() (sequence int64) {
-	for _, n := range l.notes {
+func lastUnmerge(t *tables) (sequence int64) {
+	for _, n := range t.metadata {
 		if n.Unmerge != nil {
 			sequence = max(sequence, n.Sequence)
 		}
@@ -57,18 +56,19 @@ func (m MergedLedger) String() string {
 	return fmt.Sprintf("%s (ledger %s; homes: %s)", m.Machine, m.ID, cmp.Or(strings.Join(m.Homes, ", "), "none"))
 }
 
-// MergedLedgers lists them in the order in which they came.
-func (l *Ledger) MergedLedgers() (all []MergedLedger) {
-	for _, h := range l.homes.known {
+// List returns the merged ledgers in the order in which they came.
+func (ms *Merges) List() (all []MergedLedger) {
+	c := ms.contents
+	for _, h := range c.homes.known {
 		if !h.counting.Merged {
 			continue
 		}
-		i := slices.IndexFunc(all, func(m MergedLedger) bool { return m.id == h.note.Ledger })
+		i := slices.IndexFunc(all, func(m MergedLedger) bool { return m.id == h.stored.Ledger })
 		if i < 0 {
 			i = len(all)
-			all = append(all, MergedLedger{ID: formatID(h.note.Ledger), Machine: h.Machine, id: h.note.Ledger})
+			all = append(all, MergedLedger{ID: formatID(h.stored.Ledger), Machine: h.Machine, id: h.stored.Ledger})
 		}
-		if s := l.state.Homes[h.note.ID]; s != nil && s.Filed {
+		if s := c.state.Homes[h.stored.ID]; s != nil && s.HasFacts {
 			all[i].Homes = append(all[i].Homes, h.Label)
 		}
 	}
@@ -77,30 +77,31 @@ func (l *Ledger) MergedLedgers() (all []MergedLedger) {
 
 // Unmerge removes the usage that came from another ledger, named by its machine or its id. It stays out until
 // the user merges a file of that ledger again.
-func (l *Ledger) Unmerge(name string) (MergedLedger, error) {
-	merged, err := l.findMerged(name)
+func (ms *Merges) Unmerge(name string) (MergedLedger, error) {
+	c := ms.contents
+	merged, err := ms.findMerged(name)
 	if err != nil {
 		return merged, err
 	}
-	l.setUnmerged(merged.id, true)
-	err = l.groupsFrom(time.Time{}, func(b *storedGroup) error {
-		if slices.ContainsFunc(b.Homes, func(id int64) bool { return l.homes.resolve(id).Unmerged }) {
-			return l.touch(b.Key)
+	ms.setUnmerged(merged.id, true)
+	err = c.allGroups(func(g *storedGroup) error {
+		if slices.ContainsFunc(g.Homes, func(id int64) bool { return c.homes.resolve(id).Unmerged }) {
+			return c.touch(g.Key)
 		}
 		return nil
 	})
 	if err != nil {
-		return merged, l.describe(err)
+		return merged, c.describe(err)
 	}
-	return merged, l.Index()
+	return merged, c.index(indexing{})
 }
 
-func (l *Ledger) findMerged(name string) (MergedLedger, error) {
+func (ms *Merges) findMerged(name string) (MergedLedger, error) {
 	var (
 		matches       []MergedLedger
 		all, matching []string
 	)
-	for _, m := range l.MergedLedgers() {
+	for _, m := range ms.List() {
 		all = append(all, m.String())
 		if m.Machine == name || m.ID == name {
 			matches = append(matches, m)

@@ -16,41 +16,43 @@ import (
 type Digest func(*group.Record) int64
 
 // UpdateVersions gives a higher version to each record of a span that has changed since it was last given out.
-// It must come before Records. A zero start or end is no limit.
-func (l *Ledger) UpdateVersions(start, end time.Time, digest Digest) error {
-	if err := l.Index(); err != nil {
+// It must come before Each. A zero start or end is no limit.
+func (rs *Records) UpdateVersions(start, end time.Time, digest Digest) error {
+	if err := rs.contents.index(indexing{}); err != nil {
 		return err
 	}
-	return l.updateVersions(digest, func(visit func(*storedGroup) error) error { return l.groupsBetween(start, end, visit) })
+	return rs.updateVersions(digest, func(visit func(*storedGroup) error) error { return rs.groupsBetween(start, end, visit) })
 }
 
-// UpdateChangedVersions is UpdateVersions for all that has changed since its last call. It must come before Unsent.
-func (l *Ledger) UpdateChangedVersions(digest Digest) error {
-	if err := l.Index(); err != nil || l.versionsAreCurrent() {
+// updateChangedVersions is UpdateVersions for all that has changed since its last call. It must come before Unsent.
+func (rs *Records) updateChangedVersions(digest Digest) error {
+	c := rs.contents
+	if err := c.index(indexing{}); err != nil || rs.versionsAreCurrent() {
 		return err
 	}
-	changed := store.ChangedAfter(l.state.Versioned)
-	if l.state.VersionsFor != l.recordSettings() {
+	changed := store.ChangedAfter(c.state.Versioned)
+	if c.state.VersionsFor != c.recordSettings() {
 		changed = store.All()
 	}
-	if err := l.updateVersions(digest, func(visit func(*storedGroup) error) error { return l.scanGroups(changed, visit) }); err != nil {
+	if err := rs.updateVersions(digest, func(visit func(*storedGroup) error) error { return c.scanGroups(changed, visit) }); err != nil {
 		return err
 	}
-	l.state.Versioned = l.state.Sequence
-	l.state.VersionsFor = l.recordSettings()
-	l.putState()
-	return l.describe(l.commit())
+	c.state.Versioned = c.state.Sequence
+	c.state.VersionsFor = c.recordSettings()
+	c.putState()
+	return c.describe(c.commit())
 }
 
-func (l *Ledger) versionsAreCurrent() bool {
-	return l.state.Versioned == l.state.Sequence && l.state.VersionsFor == l.recordSettings()
+func (rs *Records) versionsAreCurrent() bool {
+	c := rs.contents
+	return c.state.Versioned == c.state.Sequence && c.state.VersionsFor == c.recordSettings()
 }
 
 // recordSettings stands for all settings that show in a record.
-func (l *Ledger) recordSettings() uint64 {
-	v := &l.view
+func (c *contents) recordSettings() uint64 {
+	v := &c.view
 	var homes []group.Home
-	for _, h := range l.homes.inView {
+	for _, h := range c.homes.inView {
 		homes = append(homes, h.counting)
 	}
 	text, _ := json.Marshal(struct { // Strings and numbers cannot fail.
@@ -59,45 +61,46 @@ func (l *Ledger) recordSettings() uint64 {
 		Labels     map[string]string
 		Homes      []group.Home
 	}{v.Machine, v.HashProjects, v.HideProjects, v.Labels, homes})
-	return usage.NewKey("records", text, int64(l.settings))
+	return usage.NewKey("records", text, int64(c.settingsDigest))
 }
 
-func (l *Ledger) updateVersions(digest Digest, eachGroup func(func(*storedGroup) error) error) error {
+func (rs *Records) updateVersions(digest Digest, eachGroup func(func(*storedGroup) error) error) error {
+	c := rs.contents
 	// The store cannot write during a scan, and the changes of a long history would not fit in memory.
 	var keys []int64
-	err := eachGroup(func(b *storedGroup) error {
-		if l.hasOwnHome(b.Group) {
-			keys = append(keys, b.Key)
+	err := eachGroup(func(g *storedGroup) error {
+		if slices.ContainsFunc(g.Homes, c.homes.isOwn) {
+			keys = append(keys, g.Key)
 		}
 		return nil
 	})
 	if err != nil || len(keys) == 0 {
-		return l.describe(err)
+		return c.describe(err)
 	}
-	u := versionUpdate{records: l.newRecords(), digest: digest}
+	u := versionUpdate{recordReader: rs.newReader(), digest: digest}
 	for _, key := range keys {
 		if err := u.ofGroup(key); err != nil {
-			return l.describe(err)
+			return c.describe(err)
 		}
 	}
-	return l.describe(l.commit())
+	return c.describe(c.commit())
 }
 
 // versionUpdate brings the stored versions of one group after another up to date.
 type versionUpdate struct {
-	*records
+	*recordReader
 	digest Digest
 	// begun says that the ledger's sequence has been advanced for this update.
 	begun bool
 }
 
 func (u *versionUpdate) ofGroup(key int64) error {
-	l := u.ledger
-	b, err := l.group(key)
+	c := u.contents
+	g, err := c.group(key)
 	if err != nil {
 		return err
 	}
-	stored, err := l.pieces(slices.Concat(b.Facts, b.Published), nil)
+	stored, err := c.allPieces(g.Group)
 	if err != nil {
 		return err
 	}
@@ -115,26 +118,26 @@ func (u *versionUpdate) ofGroup(key int64) error {
 		changed = true
 		u.begin()
 		if last.Number != 0 || r.Revised {
-			next.Number = max(l.state.Sequence, last.Number+1, r.Version+1)
+			next.Number = max(c.state.Sequence, last.Number+1, r.Version+1)
 		}
 		// Another machine's clock can be ahead, and Unsent compares versions with sequences.
-		l.state.Sequence = max(l.state.Sequence, next.Number)
+		c.state.Sequence = max(c.state.Sequence, next.Number)
 		versions.Raise(next)
 	})
 	if err != nil || !changed {
 		return err
 	}
-	b.Published = nil
-	l.replacePieces(b.Group, stored, withVersions(stored, piece.NewVersions(b.Key, versions.List)))
-	l.state.Indexed = l.state.LastPiece
-	b.Changed = l.state.Sequence
-	l.putGroup(b)
-	return l.store.SpillIfFull()
+	g.Published = nil
+	c.replacePieces(g.Group, stored, withVersions(stored, piece.NewVersions(g.Key, versions.List)))
+	c.state.Indexed = c.state.LastPiece
+	g.Changed = c.state.Sequence
+	c.putGroup(g)
+	return c.store.SpillIfFull()
 }
 
 func (u *versionUpdate) begin() {
 	if !u.begun {
-		u.ledger.advance()
+		u.contents.advance()
 		u.begun = true
 	}
 }
@@ -151,16 +154,16 @@ func withVersions(stored, versions []*piece.Piece) (pieces []*piece.Piece) {
 	return append(pieces, versions...)
 }
 
-var pricesNoteID = int64(usage.NewKey("prices", ""))
+var pricesID = int64(usage.NewKey("prices", ""))
 
-// pricesNote is from before versions were stored, and is only read. It says when a change of prices
+// pricesMetadata is from before versions were stored, and is only read. It says when a change of prices
 // last raised the versions of each month and model.
-type pricesNote struct {
+type pricesMetadata struct {
 	Groups map[string]struct{ Changed int64 }
 }
 
 // raise keeps a record's first version from being lower than the one that a change of prices gave it.
-func (n *pricesNote) raise(r *group.Record) {
+func (n *pricesMetadata) raise(r *group.Record) {
 	if len(n.Groups) == 0 || r.Published == 0 {
 		return
 	}

@@ -32,7 +32,7 @@ type toolKey struct {
 	Status usage.Status
 }
 
-func (a *activity) add(e *count.Entry, m *histogramMetrics) {
+func (a *activity) add(e *count.Publication, m *histogramMetrics) {
 	switch e.Kind {
 	case usage.KindTurn:
 		turn := &e.Turn

@@ -15,7 +15,7 @@ type genAI struct{ Models series[string, genAITokens] }
 type genAITokens struct{ Input, Output histogram }
 
 // add does nothing if the metric is nil, as it is unless the settings ask for it.
-func (g *genAI) add(e *count.Entry, m *exporter.Metric) {
+func (g *genAI) add(e *count.Publication, m *exporter.Metric) {
 	if m == nil || !e.Final {
 		return
 	}

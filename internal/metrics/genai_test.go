@@ -24,10 +24,10 @@ func TestGenAIHistogram(t *testing.T) {
 			{"opencode", "google/gemini-3-pro", false, true},
 		} {
 			tokens := usage.Tokens{Input: 1024, CachedInput: 1000, Output: 65, Reasoning: 5}
-			sums.Add(&count.Entry{
+			sums.Add(&count.Publication{Entry: count.Entry{
 				Event: usage.Event{Kind: usage.KindRequest, Time: time.Now(), Session: &usage.Session{Agent: r.agent}, Request: usage.Request{Model: r.model, Fallback: r.fallback, Tokens: tokens}},
-				Home:  "h", Whole: tokens, Final: r.final,
-			})
+				Home:  "h", Growth: count.Growth{Whole: tokens, Final: r.final},
+			}})
 		}
 		for _, f := range sums.Snapshot().Families {
 			for _, s := range f.Series {

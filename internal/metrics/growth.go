@@ -28,7 +28,7 @@ func NewGrowth(c *config.Config, histograms bool) *Growth {
 }
 
 // Add counts an entry.
-func (g *Growth) Add(e *count.Entry) {
+func (g *Growth) Add(e *count.Publication) {
 	g.homes.at(query.Origin{Agent: e.Session.Agent, Home: e.Home}).add(e, &g.metrics)
 }
 

@@ -45,7 +45,7 @@ func (k *requestKey) labels(o query.Origin) []string {
 	return []string{o.Agent, o.Home, k.Model, strconv.FormatBool(k.Fallback), k.Tier, k.Effort, string(k.Role)}
 }
 
-func (s *requestSums) add(e *count.Entry) {
+func (s *requestSums) add(e *count.Publication) {
 	s.Tokens.add(e.Time, tokensByKind(&e.Request.Tokens))
 	s.Requests.add(e.Requests(), e.Time)
 	s.Reasoning.add(e.Request.Tokens.Reasoning, e.Time)
@@ -77,7 +77,7 @@ type projectKey struct {
 
 type projectSums struct{ Tokens, Cost counter }
 
-func (s *projectSums) add(e *count.Entry) {
+func (s *projectSums) add(e *count.Publication) {
 	s.Tokens.add(e.Request.Tokens.Total(), e.Time)
 	if e.Price.Priced {
 		s.Cost.add(int64(e.Price.Cost.Total()), e.Time)
@@ -92,12 +92,12 @@ func (s *projectSums) collect(tokens, cost *Family, o query.Origin, k projectKey
 
 type tierKey struct{ Model, Tier string }
 
-func (l *lifetime) add(e *count.Entry, m *histogramMetrics) {
+func (l *lifetime) add(e *count.Publication, m *histogramMetrics) {
 	r, published := &e.Request, &e.Price
 	model := modelKey{r.Model, r.Fallback}
 	key := requestKey{r.Model, r.Fallback, r.Tier, r.Effort, e.Session.Role}
 	project := projectKey{e.Session.Project, r.Model, e.Session.Role}
-	if e.Retracted {
+	if e.Retracts {
 		l.Retracted.at(key).add(e)
 		if project.Project != "" {
 			l.RetractedProjects.at(project).add(e)

@@ -32,7 +32,7 @@ type sessionSums struct {
 	Sizes          histogram
 }
 
-func (s *session) add(e *count.Entry, sizes *exporter.Metric) {
+func (s *session) add(e *count.Publication, sizes *exporter.Metric) {
 	at := e.Time.UnixMilli()
 	s.describe(e.Session)
 	s.Active = max(s.Active, at)

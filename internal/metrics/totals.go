@@ -69,13 +69,13 @@ func New(c *config.Config, now func() time.Time) *Totals {
 	return &Totals{Spending: query.NewSpending(c, now), config: c, now: now, metrics: newHistogramMetrics(c)}
 }
 
-// Add takes a published entry.
-func (t *Totals) Add(e *count.Entry) {
+// Add takes a publication.
+func (t *Totals) Add(e *count.Publication) {
 	last := &t.last
 	if e.Session != last.of || e.Home != last.label {
 		*last = lastSession{of: e.Session, label: e.Home, home: t.homes.at(query.Origin{Agent: e.Session.Agent, Home: e.Home})}
 	}
-	if e.Retracted {
+	if e.Retracts {
 		origin := query.Origin{Agent: e.Session.Agent, Home: e.Home}
 		day := last.home.Corrected.at(query.DayKey{Origin: origin, Day: t.Spending.DayOf(e.Time), Model: e.Request.Model, Project: e.Session.Project})
 		day.SomePriced = day.SomePriced || e.Price.Priced
@@ -89,7 +89,7 @@ func (t *Totals) Add(e *count.Entry) {
 	last.home.add(e, &t.metrics)
 }
 
-func (h *home) add(e *count.Entry, m *histogramMetrics) {
+func (h *home) add(e *count.Publication, m *histogramMetrics) {
 	if e.Kind == usage.KindRequest {
 		h.Lifetime.add(e, m)
 	} else {

@@ -52,12 +52,16 @@ func (b *bench) entry(kind usage.Kind, at, session string) *count.Entry {
 
 // add does as serve does with a new entry.
 func (b *bench) add(e *count.Entry) {
-	b.caps.Decide(e, b.config.Metrics.MaxLabelValues)
-	new(count.Masker).Mask(e)
-	b.Spending.Add(e)
-	if e.Kind != usage.KindRateLimit {
-		b.Add(e)
+	b.caps.Mask(e, b.caps.Decide(e, b.config.Metrics.MaxLabelValues))
+	switch e.Kind {
+	case usage.KindRateLimit:
+		b.Spending.AddLimit(e)
+		return
+	case usage.KindRequest:
+		b.Spending.Add(new(count.SumOf(e)))
+	default:
 	}
+	b.Add(&count.Publication{Entry: *e})
 }
 
 // spend adds a request of as many output tokens as dollars. The model "new" has no price.

@@ -12,7 +12,7 @@ type missSums struct{ Tokens, Cost counter }
 type pollingSums struct{ Requests, Cost counter }
 
 // addWaste counts cache misses, and requests that only waited.
-func (l *lifetime) addWaste(e *count.Entry) {
+func (l *lifetime) addWaste(e *count.Publication) {
 	if e.Miss.Tokens > 0 {
 		missed := l.Misses.at(missKey{e.Request.Model, e.Miss.Cause})
 		missed.Tokens.add(e.Miss.Tokens, e.Time)

@@ -80,18 +80,18 @@ func (b *Builder) Read(l *ledger.Ledger) (*Report, error) {
 	if r.View.Start != nil {
 		sel.Together = func(first, last time.Time) bool { return b.periodOf(first) == b.periodOf(last) }
 	}
-	err = l.Read(sel, b.Add)
+	err = l.Facts.Sums(sel, b.Add)
 	if err == nil && r.Newest == 0 {
 		// An empty report says when the latest request was.
 		var all Sum
-		err = l.Read(ledger.Selection{Start: newestFact(l).AddDate(0, 0, -7)}, all.Add)
+		err = l.Facts.Sums(ledger.Selection{Start: newestFact(l).AddDate(0, 0, -7)}, all.AddSum)
 		r.Newest = all.Last
 	}
 	return b.Report(), err
 }
 
 func newestFact(l *ledger.Ledger) (newest time.Time) {
-	for _, h := range l.Histories() {
+	for _, h := range l.Homes.Histories() {
 		if h.InView && h.Last.After(newest) {
 			newest = h.Last
 		}
@@ -111,8 +111,9 @@ func isUsage(e *count.Entry) bool {
 	return e.Kind == usage.KindRequest && (e.Requests() > 0 || e.Request.Tokens != usage.Tokens{} || e.Request.WebSearches > 0)
 }
 
-// Add takes an entry.
-func (b *Builder) Add(e *count.Entry) {
+// Add takes a sum of the ledger.
+func (b *Builder) Add(sum *count.Sum) {
+	e := &sum.Entry
 	if !isUsage(e) {
 		return
 	}
@@ -132,7 +133,7 @@ func (b *Builder) Add(e *count.Entry) {
 	if b.report.Query.Reprice != "" {
 		b.report.Query.reprice(e)
 	}
-	b.current.Add(e)
+	b.current.AddSum(sum)
 }
 
 // periodOf numbers the hour or the day, within which no view's key changes with the time.

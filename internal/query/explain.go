@@ -96,23 +96,23 @@ type ExplainQuery struct {
 
 // Read answers the query from a ledger. It fails with a *ledger.NoSessionError unless Session names exactly one.
 func (q ExplainQuery) Read(l *ledger.Ledger) (*Explanation, error) {
-	sel := ledger.Selection{Start: q.Span.Start, End: q.Span.End, Each: true}
+	sel := ledger.Selection{Start: q.Span.Start, End: q.Span.End}
 	if _, err := q.Filter.Resolve(l); err != nil {
 		return nil, err
 	}
 	if q.Session != "" {
-		top, err := l.FindSession(q.Session)
+		top, err := l.Sessions.Find(q.Session)
 		if err != nil {
 			return nil, err
 		}
 		// All of it is read, so that its turns keep their numbers in any span.
-		sel = ledger.Selection{Each: true}
-		if sel.Sessions, err = l.Tree(top); err != nil {
+		sel = ledger.Selection{}
+		if sel.Sessions, err = l.Sessions.Tree(top); err != nil {
 			return nil, err
 		}
 	}
 	x := &explainer{ExplainQuery: q, tree: sel.Sessions, byID: map[explainedID]*explained{}}
-	if err := l.Read(sel, x.add); err != nil {
+	if err := l.Facts.Entries(sel, x.add); err != nil {
 		return nil, err
 	}
 	return x.explanation(), nil

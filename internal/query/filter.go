@@ -139,7 +139,7 @@ func (f Filter) Resolve(l *ledger.Ledger) (sessions []count.SessionID, err error
 // resolveIDs leaves alone a pattern, and an id that no session has or that several agents have.
 func resolveIDs(l *ledger.Ledger, values []string) (found []count.SessionID, err error) {
 	for i, value := range values {
-		id, err := l.FindSession(value)
+		id, err := l.Sessions.Find(value)
 		var unclear *ledger.NoSessionError
 		switch {
 		case err == nil:

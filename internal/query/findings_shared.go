@@ -43,7 +43,7 @@ func (q ExplainQuery) ReadFindings(l *ledger.Ledger) ([]SharedFinding, error) {
 		return nil, err
 	}
 	sessions := map[count.SessionID]*session{}
-	err = l.Read(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only, Each: true}, func(e *count.Entry) {
+	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only}, func(e *count.Entry) {
 		if e.Kind != usage.KindRequest || !q.Filter.Passes(e) {
 			return
 		}

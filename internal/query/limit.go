@@ -161,7 +161,7 @@ func (c Calendar) FirstBudgetDay(b config.Budgets, now time.Time) Day {
 // ReadLimits returns a Summary's Limits, and reads no more of the ledger than they need.
 func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, error) {
 	s := NewSpending(c, func() time.Time { return now })
-	if err := l.Readings(s.Add); err != nil {
+	if err := l.Facts.LatestLimits(s.AddLimit); err != nil {
 		return nil, err
 	}
 	summary := s.Summary()
@@ -170,7 +170,7 @@ func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, err
 	}
 	selection := ledger.Selection{Start: s.Start(s.FirstBudgetDay(c.Budgets, now)), Together: s.SameDay}
 	days := Sums[Day]{}
-	err := l.Read(selection, func(e *count.Entry) { days.At(s.DayOf(e.Time)).Add(e) })
+	err := l.Facts.Sums(selection, func(sum *count.Sum) { days.At(s.DayOf(sum.Time)).AddSum(sum) })
 	for day, sum := range days {
 		summary.Add(day, sum)
 	}
@@ -180,7 +180,7 @@ func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, err
 // ReadSessionBudget counts all the usage of a session and its subagents, of any age.
 func ReadSessionBudget(l *ledger.Ledger, b config.Budgets, top count.SessionID) (Limit, error) {
 	limit := Limit{Setting: "budgets.session", Name: "the budget of session " + top.ID, Budget: b.Session, Session: top}
-	tree, err := l.Tree(top)
+	tree, err := l.Sessions.Tree(top)
 	if err == nil {
 		limit.Usage, err = SumSessions(l, tree)
 	}
@@ -189,9 +189,9 @@ func ReadSessionBudget(l *ledger.Ledger, b config.Budgets, top count.SessionID) 
 
 // SumSessions adds up all the usage of some sessions.
 func SumSessions(l *ledger.Ledger, sessions []count.SessionID) (sum Sum, err error) {
-	err = l.Read(ledger.Selection{Sessions: sessions}, func(e *count.Entry) {
-		if slices.Contains(sessions, count.IDOf(e.Session)) {
-			sum.Add(e)
+	err = l.Facts.Sums(ledger.Selection{Sessions: sessions}, func(part *count.Sum) {
+		if slices.Contains(sessions, count.IDOf(part.Session)) {
+			sum.AddSum(part)
 		}
 	})
 	return sum, err

@@ -109,13 +109,14 @@ func ReadOverview(l *ledger.Ledger, q Query, ranked []Label) (*Overview, error) 
 	if sel.Sessions, err = sessions.filter.Resolve(l); err != nil {
 		return nil, err
 	}
-	err = l.Read(sel, func(e *count.Entry) {
+	err = l.Facts.Sums(sel, func(part *count.Sum) {
+		e := &part.Entry
 		if !isUsage(e) || !sessions.filter.Passes(e) {
 			return
 		}
 		var sum Sum
-		sum.Add(e)
-		sessions.Add(e)
+		sum.AddSum(part)
+		sessions.Add(part)
 		o.Total.Merge(&sum)
 		o.Offers.At(Offer{e.Request.Model, e.Request.Tier}).Merge(&sum)
 		grains.At(grain{q.Around(e.Time, finest).Start.Unix(), e.Request.Model}).Merge(&sum)

@@ -37,7 +37,7 @@ func (s *Spending) ReadRecentWindows(l *ledger.Ledger) error {
 		} else if w.Home != origin.Home {
 			continue
 		}
-		if err := l.Read(ledger.Selection{Start: start, End: from}, w.addEarlier); err != nil {
+		if err := l.Facts.Sums(ledger.Selection{Start: start, End: from}, w.addEarlier); err != nil {
 			return err
 		}
 	}
@@ -45,10 +45,10 @@ func (s *Spending) ReadRecentWindows(l *ledger.Ledger) error {
 }
 
 // addEarlier takes a request whose readings are not at hand, if its labels fit the window.
-func (w *Window) addEarlier(e *count.Entry) {
+func (w *Window) addEarlier(e *count.Sum) {
 	atHome := slices.Contains(w.Homes, e.Home) || w.Account != count.Unknown
 	if e.Session.Agent == w.Agent && e.Session.Account == w.Account && atHome {
-		w.Add(e)
+		w.AddSum(e)
 	}
 }
 
@@ -67,7 +67,7 @@ func (s *Spending) readWindows(l *ledger.Ledger, notBefore time.Time) error {
 		from = notBefore
 	}
 	var log QuotaLog
-	if err := l.Read(ledger.Selection{Start: from, Each: true}, log.Add); err != nil {
+	if err := l.Facts.Entries(ledger.Selection{Start: from}, log.Add); err != nil {
 		return err
 	}
 	ended := func(d *draft) bool {

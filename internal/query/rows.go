@@ -57,7 +57,9 @@ func (b *Builder) Report() *Report {
 	return &r
 }
 
-func byKey(a, b *rowGroup) int { return cmp.Or(strings.Compare(a.key, b.key), slices.Compare(a.by, b.by)) }
+func byKey(a, b *rowGroup) int {
+	return cmp.Or(strings.Compare(a.key, b.key), slices.Compare(a.by, b.by))
+}
 
 func bySession(a, b *rowGroup) int { return strings.Compare(a.session.ID, b.session.ID) }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // Origin is a home, as output names it.
@@ -49,25 +48,30 @@ func NewSpending(c *config.Config, now func() time.Time) *Spending {
 func (s *Spending) Read(l *ledger.Ledger, from Day, adjust func(*count.Entry)) error {
 	s.from = from
 	own := adjust != nil
-	add := func(e *count.Entry) {
-		if own && l.IsMerged(e) {
-			return
-		}
+	addRequests := func(sum *count.Sum) {
 		if own {
-			adjust(e)
+			adjust(&sum.Entry)
 		}
-		s.Add(e)
+		s.Add(sum)
 	}
-	if err := l.Read(ledger.Selection{Start: s.Start(from), Together: s.SameDay, Own: own}, add); err != nil {
+	if err := l.Facts.Sums(ledger.Selection{Start: s.Start(from), Together: s.SameDay, Own: own}, addRequests); err != nil {
 		return err
 	}
-	for _, h := range l.Histories() {
+	for _, h := range l.Homes.Histories() {
 		// The spool has the usage of any agent, and shows only where that is recent.
 		if h.InView && h.Path != "" {
 			s.Include(Origin{h.Agent, h.Label})
 		}
 	}
-	return l.Readings(add)
+	return l.Facts.LatestLimits(func(e *count.Entry) {
+		if own && l.Homes.IsMerged(e) {
+			return
+		}
+		if own {
+			adjust(e)
+		}
+		s.AddLimit(e)
+	})
 }
 
 // Update takes over the days and the quotas that another has read since.
@@ -78,22 +82,21 @@ func (s *Spending) Update(newer *Spending) {
 	s.last = nil
 }
 
-// Add takes an entry.
-func (s *Spending) Add(e *count.Entry) {
-	origin := Origin{e.Session.Agent, e.Home}
-	switch e.Kind {
-	case usage.KindRequest:
-		key := DayKey{Origin: origin, Day: s.DayOf(e.Time), Model: e.Request.Model, Project: e.Session.Project}
-		if s.last == nil || key != s.lastKey {
-			s.Include(origin)
-			s.lastKey = key
-			s.last = s.Days.At(key)
-		}
-		s.last.Add(e)
-	case usage.KindRateLimit:
-		s.Include(origin).add(e, s.now())
-	default:
+// Add takes some requests of one day.
+func (s *Spending) Add(sum *count.Sum) {
+	origin := Origin{sum.Session.Agent, sum.Home}
+	key := DayKey{Origin: origin, Day: s.DayOf(sum.Time), Model: sum.Request.Model, Project: sum.Session.Project}
+	if s.last == nil || key != s.lastKey {
+		s.Include(origin)
+		s.lastKey = key
+		s.last = s.Days.At(key)
 	}
+	s.last.AddSum(sum)
+}
+
+// AddLimit takes an entry of usage.KindRateLimit.
+func (s *Spending) AddLimit(e *count.Entry) {
+	s.Include(Origin{e.Session.Agent, e.Home}).add(e, s.now())
 }
 
 // Models lists the models of the days, in the order of their first use.

@@ -39,14 +39,15 @@ type Sum struct {
 }
 
 // Add adds an entry of usage.KindRequest.
-func (s *Sum) Add(e *count.Entry) {
-	at := e.Time.UnixMilli()
-	one := Sum{Requests: e.Requests(), Tokens: e.Request.Tokens, Cost: e.Price.Cost.Total(), SomePriced: e.Price.Priced, First: at, Last: at}
+func (s *Sum) Add(e *count.Entry) { s.add(e, e.Requests(), e.Time) }
+
+// AddSum adds a sum of the ledger.
+func (s *Sum) AddSum(sum *count.Sum) { s.add(&sum.Entry, sum.Requests(), sum.Last) }
+
+func (s *Sum) add(e *count.Entry, requests int64, last time.Time) {
+	one := Sum{Requests: requests, Tokens: e.Request.Tokens, Cost: e.Price.Cost.Total(), SomePriced: e.Price.Priced, First: e.Time.UnixMilli(), Last: last.UnixMilli()}
 	one.Missed = e.Miss.Tokens
 	one.MissedCost = e.Miss.Cost
-	if !e.Last.IsZero() {
-		one.Last = e.Last.UnixMilli()
-	}
 	if !e.Price.Priced {
 		one.Unpriced = one.Tokens.Total()
 	}

@@ -20,10 +20,10 @@ func TestSummaryMovesWithTheLocalCalendar(t *testing.T) {
 	now := change.Add(time.Hour)
 	totals := NewSpending(&c, func() time.Time { return now })
 	spend := func(at time.Time, id, model string, cost pricing.NanoUSD) {
-		totals.Add(&count.Entry{
+		totals.Add(new(count.SumOf(&count.Entry{
 			Event: usage.Event{Kind: usage.KindRequest, Time: at, Session: &usage.Session{Agent: "codex", ID: id, Root: "main"}, Request: usage.Request{Model: model, Tokens: usage.Tokens{Output: 1}}},
 			Price: count.Charge{Priced: true, Cost: pricing.Cost{Output: cost}},
-		})
+		})))
 	}
 	spend(change, "main", "a", 1)
 	spend(change.Add(-time.Second), "subagent", "b", 10)

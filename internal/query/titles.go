@@ -21,7 +21,7 @@ func ReadTitles(c *config.Config, l *ledger.Ledger) Titles {
 	const longest = 60
 	titles := Titles{}
 	for _, agent := range agents.All() {
-		for _, home := range l.Homes() {
+		for _, home := range l.Homes.InView() {
 			if home.Agent != agent.Name || agent.Titles == nil {
 				continue
 			}

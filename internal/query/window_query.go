@@ -91,7 +91,7 @@ func (q WindowQuery) Read(l *ledger.Ledger) (*WindowReport, error) {
 	}
 	for {
 		var log QuotaLog
-		if err := l.Read(ledger.Selection{Start: span.Start, End: span.End, Each: true}, log.Add); err != nil {
+		if err := l.Facts.Entries(ledger.Selection{Start: span.Start, End: span.End}, log.Add); err != nil {
 			return nil, err
 		}
 		chosen := q.choose(log.find())
@@ -109,7 +109,7 @@ func (q WindowQuery) Answer(log *QuotaLog) *WindowReport { return log.report(q.c
 // firstGuess returns the time to read first, and that of the newest reading, which is zero if there is none.
 func (q *WindowQuery) firstGuess(l *ledger.Ledger) (span Span, newest time.Time, err error) {
 	var start time.Time
-	err = l.Readings(func(e *count.Entry) {
+	err = l.Facts.LatestLimits(func(e *count.Entry) {
 		for _, w := range e.RateLimit.Windows {
 			if w.Length > 0 && !w.ResetsAt.IsZero() && !e.Time.Before(newest) {
 				if e.Time.After(newest) || w.ResetsAt.Add(-w.Length).Before(start) {

@@ -13,7 +13,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 	"github.com/codex-exporter/codex-exporter/pricing"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // allModels is the model of a day on which the export is not grouped by model.
@@ -94,9 +93,9 @@ func (c *Comparison) WithLedger(l *ledger.Ledger, filter query.Filter) error {
 	}
 	for _, span := range c.spans {
 		sel := ledger.Selection{Sessions: sessions, Start: span.Start, End: span.End, Each: filter.NeedsEach(), Together: utc.SameDay}
-		err := l.Read(sel, func(e *count.Entry) {
-			if e.Kind == usage.KindRequest && filter.Passes(e) {
-				c.add(e)
+		err := l.Facts.Sums(sel, func(sum *count.Sum) {
+			if filter.Passes(&sum.Entry) {
+				c.add(sum)
 			}
 		})
 		if err != nil {
@@ -121,7 +120,8 @@ func (c *Comparison) reset() {
 	}
 }
 
-func (c *Comparison) add(e *count.Entry) {
+func (c *Comparison) add(sum *count.Sum) {
+	e := &sum.Entry
 	if !slices.ContainsFunc(c.spans, func(s query.Span) bool { return s.Has(e.Time) }) {
 		return
 	}
@@ -130,11 +130,11 @@ func (c *Comparison) add(e *count.Entry) {
 	model := c.nameOf(day, r.Model)
 	direct := strings.EqualFold(r.Provider, "openai") || r.Provider == count.Unknown && e.Session.Agent == "codex"
 	if !direct && (otherHost.MatchString(r.Provider) || !c.exported[model] && !openAIModel.MatchString(model)) {
-		c.leftOut.At(hostOf(e)).Add(e)
+		c.leftOut.At(hostOf(e)).AddSum(sum)
 		return
 	}
 	p := c.pairAt(day, model)
-	p.ours.Add(e)
+	p.ours.AddSum(sum)
 	p.ourTiers[cmp.Or(r.Tier, pricing.Standard)] += r.Tokens.Total()
 	p.hasAggregates = p.hasAggregates || r.Aggregate
 	p.hasProxy = p.hasProxy || !direct

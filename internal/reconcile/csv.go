@@ -18,7 +18,7 @@ type header []string
 
 func headerOf(cells []string) (h header) {
 	for _, name := range cells {
-		name = strings.ToLower(strings.Trim(name, "\ufeff \u00a0\t\""))
+		name = strings.ToLower(strings.Trim(name, " \u00a0\t\""))
 		h = append(h, strings.NewReplacer(" ", "_", "-", "_").Replace(name))
 	}
 	return h

@@ -59,7 +59,7 @@ func (rs *records) add(r *row) error {
 }
 
 // each gives the records as a ledger would. One with no tokens has been retracted.
-func (rs *records) each(visit func(*count.Entry)) {
+func (rs *records) each(visit func(*count.Sum)) {
 	var session usage.Session
 	e := count.Entry{Event: usage.Event{Kind: usage.KindRequest, Session: &session}}
 	for _, r := range rs.newest {
@@ -70,6 +70,6 @@ func (rs *records) each(visit func(*count.Entry)) {
 		session.Agent = l.agent
 		e.Time = time.UnixMilli(r.millis)
 		e.Request = usage.Request{Model: l.model, Provider: l.provider, Tier: l.tier, Fallback: l.fallback, Aggregate: l.aggregate, Tokens: r.tokens}
-		visit(&e)
+		visit(new(count.SumOf(&e)))
 	}
 }

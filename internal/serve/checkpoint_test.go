@@ -44,11 +44,7 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 
 	path := filepath.Join(c.StateDir, "counters.cache")
 	start("no ledger and no")
-	if _, err := os.Stat(path); err == nil {
-		t.Error("a run that made the ledger, and then ended, has written a checkpoint")
-	}
-	start("no")
-	must(os.Remove(path)) // The next run has written one.
+	must(os.Remove(path)) // That run has written one.
 
 	// A server that goes on running writes one at its first scan.
 	must(os.RemoveAll(c.StateDir))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/metrics"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 )
@@ -27,8 +28,6 @@ type loop struct {
 	scanned bool
 	// checked says that the whole ledger has been looked at for damage.
 	checked bool
-	// exiting says that the process ends after one scan.
-	exiting bool
 	// spentFrom is the first day that the gauges have.
 	spentFrom query.Day
 	// windowsStale says that facts have changed since the quota windows were read, and windowsDue when they may be read again.
@@ -135,7 +134,7 @@ func (srv *Server) check(ctx context.Context) error {
 		return srv.Scan(ctx)
 	}
 	return srv.withLedger(ctx, func(ctx context.Context) error {
-		if srv.ledger.StartsOver() {
+		if srv.ledger.Counters.StartsOver() {
 			return srv.scan(ctx)
 		}
 		if err := srv.follower.Check(ctx, srv.now()); err != nil {
@@ -149,7 +148,7 @@ func (srv *Server) check(ctx context.Context) error {
 func (srv *Server) withLedger(ctx context.Context, work func(context.Context) error) error {
 	l := srv.ledger
 	defer l.Release() //nolint:errcheck // Closing the lock's file frees it in any case.
-	commits := l.Commits()
+	commits := l.Info().Commits
 	err := l.Resume(ctx)
 	if err == nil && srv.suspect.Swap(false) {
 		err = l.Check()
@@ -166,14 +165,8 @@ func (srv *Server) withLedger(ctx context.Context, work func(context.Context) er
 	if err != nil {
 		return errors.Join(err, srv.showStored(ctx))
 	}
-	if l.Commits() != commits {
+	if l.Info().Commits != commits {
 		nudge(srv.unsynced)
-	}
-	if srv.loop.exiting && l.IsNew() {
-		return nil
-	}
-	if err := l.Checkpoint(srv.state.Totals); err != nil {
-		srv.logger.Warn("Cannot save the counters' checkpoint; the next start will take longer", "err", err)
 	}
 	return nil
 }
@@ -182,18 +175,24 @@ func (srv *Server) withLedger(ctx context.Context, work func(context.Context) er
 func (srv *Server) showStored(ctx context.Context) error {
 	l := srv.ledger
 	l.Rollback()
-	if ctx.Err() != nil || srv.IsReady() || !l.IsOpen() || !l.HasPublished() {
+	if ctx.Err() != nil || srv.IsReady() || !l.IsOpen() || !l.Counters.HasPublished() {
 		return nil
 	}
 	srv.findHomes()
-	return l.WithoutWriting(func() error { return srv.rebuild(false) })
+	return l.WithoutWriting(func() error {
+		totals := metrics.New(srv.loop.settings.Config, srv.now)
+		if err := l.Counters.Stored(totals); err != nil {
+			return err
+		}
+		return srv.replaceTotals(totals)
+	})
 }
 
 func (srv *Server) scan(ctx context.Context) error {
 	began := time.Now()
 	srv.findHomes()
 	if !srv.loop.scanned {
-		if err := srv.ledger.CatchUpWithBackups(true); err != nil {
+		if err := srv.ledger.Backups.CatchUp(true); err != nil {
 			return err
 		}
 	}
@@ -223,7 +222,7 @@ func (srv *Server) readErrors() int64 {
 }
 
 func (srv *Server) findHomes() {
-	found := agents.Find(srv.loop.settings.Config, srv.env, srv.ledger.KnownPaths)
+	found := agents.Find(srv.loop.settings.Config, srv.env, srv.ledger.Homes.KnownPaths)
 	missing := make(map[string]bool, len(found.Missing))
 	for _, home := range found.Missing {
 		missing[home.Path] = true
@@ -238,7 +237,7 @@ func (srv *Server) findHomes() {
 		}
 	}
 	srv.loop.missing = missing
-	srv.ledger.SetHomes(found.Homes)
+	srv.ledger.Homes.Set(found.Homes)
 }
 
 // note counts a failure, and logs it unless it is the same as the last.

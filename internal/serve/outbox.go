@@ -50,7 +50,7 @@ func (srv *Server) MarkSent(ctx context.Context, cursor ledger.Cursor) error {
 }
 
 func (srv *Server) markSent(ctx context.Context, cursor ledger.Cursor) error {
-	return srv.withLedger(ctx, func(context.Context) error { return srv.ledger.MarkSent(cursor) })
+	return srv.withLedger(ctx, func(context.Context) error { return srv.ledger.Records.MarkSent(cursor) })
 }
 
 // ExpectRecords makes the counts of records appear, at 0.

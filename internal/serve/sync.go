@@ -32,8 +32,8 @@ func (srv *Server) readSyncFolder() error {
 		return nil
 	}
 	s, l := &srv.loop.sync, srv.ledger
-	if s.ledger != l.Info().ID || s.generation != l.Generation() {
-		*s = syncState{seen: map[string]source.Stamp{}, ledger: l.Info().ID, generation: l.Generation(), complaints: map[string]string{}}
+	if s.ledger != l.Info().ID || s.generation != l.Info().Generation {
+		*s = syncState{seen: map[string]source.Stamp{}, ledger: l.Info().ID, generation: l.Info().Generation, complaints: map[string]string{}}
 	}
 	paths, err := ledger.SyncFiles(dir)
 	srv.complain(dir, "Cannot read the sync folder; will keep trying", err)
@@ -65,13 +65,13 @@ func (srv *Server) readSyncFolder() error {
 func (srv *Server) readSyncFile(path string) error {
 	l := srv.ledger
 	if path == srv.syncPath() {
-		if relation, err := l.CatchUpWith(path, ledger.SyncFolder); relation != ledger.Cloned || err != nil {
+		if relation, err := l.Backups.CatchUpWith(path, ledger.SyncFolder); relation != ledger.Cloned || err != nil {
 			return err
 		}
 	}
-	merged, err := l.Merge(path, ledger.MergeOptions{})
+	merged, err := l.Merges.Merge(path, ledger.MergeOptions{})
 	if bad, isBad := errors.AsType[*ledger.FileError](err); isBad && bad.IsOwn() {
-		_, err = l.CatchUpWith(path, ledger.Elsewhere)
+		_, err = l.Backups.CatchUpWith(path, ledger.Elsewhere)
 	}
 	if merged.Facts > 0 {
 		srv.logger.Info("Merged", "machine", merged.Machine, "path", path, "facts", merged.Facts)
@@ -98,12 +98,12 @@ func (srv *Server) complain(path, message string, err error) {
 }
 
 func (srv *Server) syncPath() string {
-	return filepath.Join(srv.loop.settings.Config.SyncDir, srv.ledger.SyncName())
+	return filepath.Join(srv.loop.settings.Config.SyncDir, srv.ledger.Backups.SyncName())
 }
 
 // syncDue returns the path of this machine's file in the sync folder if that should be written now.
 func (srv *Server) syncDue(atOnce bool) string {
-	shared := srv.ledger.SharedState()
+	shared := srv.ledger.Backups.SharedState()
 	if srv.loop.settings.Config.SyncDir == "" || shared == 0 || srv.ledger.Fault() != nil {
 		return ""
 	}

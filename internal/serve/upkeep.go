@@ -29,7 +29,7 @@ func (srv *Server) planUpkeep() {
 	if srv.upkeeping.Load() || srv.now().UnixMilli() < srv.backupAfter.Load() {
 		return
 	}
-	job := upkeepJob{backUp: l.BackupDue(), syncPath: srv.syncDue(false)}
+	job := upkeepJob{backUp: l.Backups.Due(), syncPath: srv.syncDue(false)}
 	if job.backUp || job.syncPath != "" || !srv.loop.checked && !l.Sound() {
 		job.open = l.Reader()
 		srv.upkeeping.Store(true)
@@ -75,15 +75,15 @@ func (srv *Server) runUpkeep(job upkeepJob) error {
 		}
 	}
 	if job.backUp {
-		err = l.BackUp()
+		err = l.Backups.Make()
 	}
 	if job.syncPath == "" {
 		return err
 	}
-	if syncErr := l.CopyTo(job.syncPath, ledger.SyncFolder); syncErr != nil {
+	if syncErr := l.Backups.CopyTo(job.syncPath, ledger.SyncFolder); syncErr != nil {
 		return errors.Join(err, syncErr)
 	}
-	srv.synced.Store(l.SharedState())
+	srv.synced.Store(l.Backups.SharedState())
 	return err
 }
 
@@ -116,13 +116,12 @@ const quickCheck = 16 << 20
 // ScanOnce is Scan and the upkeep, for a process that does not Run.
 func (srv *Server) ScanOnce(ctx context.Context) error {
 	l := srv.ledger
-	srv.loop.exiting = true
 	info, missing := os.Stat(l.Path())
-	srv.suspect.Store(!l.Sound() && (l.BackupDue() || missing == nil && info.Size() < quickCheck))
+	srv.suspect.Store(!l.Sound() && (l.Backups.Due() || missing == nil && info.Size() < quickCheck))
 	if err := srv.Scan(ctx); err != nil {
 		return err
 	}
-	job := upkeepJob{open: l.Reader(), backUp: !l.IsNew() && l.BackupDue(), syncPath: srv.syncDue(true)}
+	job := upkeepJob{open: l.Reader(), backUp: l.Backups.Due(), syncPath: srv.syncDue(true)}
 	if !job.backUp && job.syncPath == "" {
 		return nil
 	}

@@ -116,9 +116,6 @@ type Recent struct {
 	Path string
 }
 
-// ListRecent calls the source's method.
-func ListRecent(s Source, r Recent) Listing { return s.ListRecent(r) }
-
 // Listing is the logs of a home, with each name once.
 type Listing struct {
 	Logs     []Log

@@ -70,8 +70,8 @@ func (g *Guard) limits(ctx context.Context, l *ledger.Ledger, h Hook) ([]query.L
 	}
 	// Another home's quota is another account's.
 	own := query.Origin{Agent: g.Agent.Name}
-	if i := slices.IndexFunc(l.Homes(), func(h *ledger.Home) bool { return h.SameAs(&g.Home) }); i >= 0 {
-		own.Home = l.Homes()[i].Label
+	if i := slices.IndexFunc(l.Homes.InView(), func(h *ledger.Home) bool { return h.SameAs(&g.Home) }); i >= 0 {
+		own.Home = l.Homes.InView()[i].Label
 	}
 	limits = slices.DeleteFunc(limits, func(l query.Limit) bool { return l.Quota != nil && l.Home != own })
 	if g.Config.Budgets.Session == 0 || began.IsZero() {
@@ -98,7 +98,7 @@ func (g *Guard) catchUp(ctx context.Context, l *ledger.Ledger, session count.Ses
 	if err := follower.Glance(ctx, glance); err != nil {
 		return time.Time{}, err
 	}
-	began, err := l.Began(session)
+	began, err := l.Sessions.Began(session)
 	if err != nil || began.IsZero() {
 		return began, err
 	}

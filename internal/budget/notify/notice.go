@@ -38,7 +38,7 @@ func readLimits(view View, now time.Time) ([]query.Limit, error) {
 		return limits, err
 	}
 	var active []count.SessionID
-	err = l.Read(ledger.Selection{Start: now.Add(-activeFor)}, func(e *count.Entry) {
+	err = l.Facts.Sums(ledger.Selection{Start: now.Add(-activeFor)}, func(e *count.Sum) {
 		top := count.RootOf(e.Session)
 		if top.ID != count.Unknown && !slices.Contains(active, top) {
 			active = append(active, top)

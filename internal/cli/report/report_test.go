@@ -72,10 +72,10 @@ func build(t testing.TB, q query.Query, entries ...*count.Entry) Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.Add(request("2026-11-01T10:00:00Z", &usage.Session{}, "before the reset", 1))
+	b.Add(new(count.SumOf(request("2026-11-01T10:00:00Z", &usage.Session{}, "before the reset", 1))))
 	b.Reset()
 	for _, e := range entries {
-		b.Add(e)
+		b.Add(new(count.SumOf(e)))
 	}
 	return Report{Report: b.Report()}
 }
@@ -229,7 +229,7 @@ func BenchmarkReport(b *testing.B) {
 					builder, _ := query.New(q)
 					for i := range requests {
 						e.Session, e.Time = &sessions[i/100], start.Add(time.Duration(i)*step)
-						builder.Add(e)
+						builder.Add(new(count.SumOf(e)))
 					}
 					if err := (Report{Report: builder.Report()}).WriteJSON(io.Discard); err != nil {
 						b.Fatal(err)

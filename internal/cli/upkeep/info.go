@@ -59,20 +59,20 @@ func Describe(l *ledger.Ledger) *Info {
 			info.Bytes += file.Size()
 		}
 	}
-	for _, h := range l.Histories() {
+	for _, h := range l.Homes.Histories() {
 		info.Homes = append(info.Homes, home{h.Label, h.Agent, h.Path, h.Machine, h.InView, h.Last.UTC()})
 	}
-	for _, b := range l.Backups() {
+	for _, b := range l.Backups.List() {
 		info.Backups = append(info.Backups, backup{b.Path, b.Time})
 	}
-	for _, id := range l.Forgotten() {
+	for _, id := range l.Sessions.Forgotten() {
 		info.Forgotten = append(info.Forgotten, id.ID)
 	}
 	if err := l.Fault(); err != nil {
 		info.Damage = err.Error()
 		return info
 	}
-	for _, one := range l.Losses() {
+	for _, one := range l.Repairs.Losses() {
 		info.Losses = append(info.Losses, loss{one.At, one.String()})
 	}
 	return info

@@ -30,13 +30,13 @@ func Check(w io.Writer, l *ledger.Ledger, acknowledge bool) (sound bool, err err
 	} else if err = cmp.Or(err, l.Fault()); err != nil {
 		return false, err
 	}
-	losses := l.Losses()
+	losses := l.Repairs.Losses()
 	writeLosses(w, losses)
 	switch {
 	case len(losses) == 0:
 		fmt.Fprintln(w, "The ledger is sound.")
 	case acknowledge:
-		if err := l.Acknowledge(); err != nil {
+		if err := l.Repairs.Acknowledge(); err != nil {
 			return false, err
 		}
 		fmt.Fprintln(w, "Acknowledged. The ledger is sound.")
@@ -75,10 +75,10 @@ func BackUp(ctx context.Context, w io.Writer, logs *follow.Follower, l *ledger.L
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a file; name one, such as %s", path, filepath.Join(path, "ledger-backup.db"))
 	}
-	write := l.ForceCopyTo
+	write := l.Backups.ForceCopyTo
 	if !force {
-		write = l.CopyTo
-		_, err = l.CatchUpWith(path, ledger.Elsewhere)
+		write = l.Backups.CopyTo
+		_, err = l.Backups.CatchUpWith(path, ledger.Elsewhere)
 	}
 	if _, isRefused := errors.AsType[*ledger.FileError](err); force || !isRefused && l.Recover(err) == nil {
 		err = logs.CatchUp(ctx, func() error { return write(path, ledger.Elsewhere) })
@@ -107,7 +107,7 @@ func WriteRepair(w io.Writer, l *ledger.Ledger, found []ledger.Repaired, named [
 		}
 	}
 	fmt.Fprintf(w, "The ledger is sound, and holds %s requests, turns, tool calls and compactions.\n", human.Thousands(l.Info().Facts))
-	if losses := l.Losses(); len(losses) > 0 {
+	if losses := l.Repairs.Losses(); len(losses) > 0 {
 		writeLosses(w, losses)
 		fmt.Fprintln(w, afterLoss)
 	}
@@ -116,14 +116,14 @@ func WriteRepair(w io.Writer, l *ledger.Ledger, found []ledger.Repaired, named [
 
 // Forget retracts a session with its subagents, or has them count again.
 func Forget(w io.Writer, l *ledger.Ledger, session string, undo bool) error {
-	top, err := l.FindSession(session)
+	top, err := l.Sessions.Find(session)
 	if err != nil {
 		return err
 	}
-	if undo && !slices.Contains(l.Forgotten(), top) {
+	if undo && !slices.Contains(l.Sessions.Forgotten(), top) {
 		return fmt.Errorf("the session %s is not forgotten", human.Printable(top.ID))
 	}
-	tree, err := l.Tree(top)
+	tree, err := l.Sessions.Tree(top)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func Forget(w io.Writer, l *ledger.Ledger, session string, undo bool) error {
 	if err != nil {
 		return err
 	}
-	if err := l.Forget(tree, undo); err != nil {
+	if err := l.Sessions.Forget(tree, undo); err != nil {
 		return err
 	}
 	outcome := "no longer count. The same command with --undo reverses this"
@@ -150,7 +150,7 @@ func Forget(w io.Writer, l *ledger.Ledger, session string, undo bool) error {
 // Merge merges each file that it can, and then fails if there was one that it could not.
 func Merge(w io.Writer, l *ledger.Ledger, files []string, machine string) (failures error) {
 	for _, file := range files {
-		merged, err := l.Merge(file, ledger.MergeOptions{Machine: machine, Asked: true})
+		merged, err := l.Merges.Merge(file, ledger.MergeOptions{Machine: machine, Asked: true})
 		if _, isBad := errors.AsType[*ledger.FileError](err); isBad {
 			failures = errors.Join(failures, err)
 			continue
@@ -166,7 +166,7 @@ func Merge(w io.Writer, l *ledger.Ledger, files []string, machine string) (failu
 func Unmerge(w io.Writer, l *ledger.Ledger, machines []string) error {
 	for _, machine := range machines {
 		before := l.Info().Facts
-		merged, err := l.Unmerge(machine)
+		merged, err := l.Merges.Unmerge(machine)
 		if err != nil {
 			return err
 		}

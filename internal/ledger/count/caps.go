@@ -9,7 +9,10 @@ import (
 // Other stands for the values of a label that came after its cap was reached.
 const Other = "__other__"
 
-// The labels whose values are open-ended. Their numbers are the bits of Entry.Capped, which ledgers store.
+// Capped has a bit for each label of an entry whose value came after the label's cap was reached.
+type Capped int64
+
+// The labels whose values are open-ended. Their numbers are the bits of Capped, which ledgers store.
 const (
 	capModel = iota
 	capTier
@@ -24,23 +27,25 @@ const (
 	cappedLabels
 )
 
-const sessionLabels = 1<<capProject | 1<<capOriginator | 1<<capVersion
-
-// Caps bounds the values of each open-ended label of the metrics. Its fields are exported for a checkpoint.
+// Caps bounds the number of values of each open-ended label in the metrics. Its fields are exported for a checkpoint.
 type Caps struct {
 	Labels [cappedLabels]LabelCap
+
+	// Sessions are shared, so Mask replaces one by a copy. These are the last that it replaced, and the copy.
+	original, masked *usage.Session
+	maskedFor        Capped
 }
 
-// LabelCap holds what was decided of one label's values.
+// LabelCap remembers which values of one label are shown.
 type LabelCap struct {
 	// Admitted maps the hashes of values to whether they are shown. A value stays refused if the cap is raised.
 	Admitted map[uint64]bool
 	Shown    int
-	// last is the last value that was admitted.
+	// last is the last value that was admitted, which the next entry most often has too.
 	last string
 }
 
-// decide keeps an earlier decision, or else makes the one that is given.
+// decide returns the earlier decision on a value. For a new value it records admit.
 func (c *LabelCap) decide(value string, admit bool) (admitted bool) {
 	if value == "" || value == c.last {
 		return true
@@ -63,24 +68,11 @@ func (c *LabelCap) decide(value string, admit bool) (admitted bool) {
 	return admitted
 }
 
-func (c *LabelCap) knows(value string) bool {
-	if value == "" || value == c.last {
-		return true
-	}
-	_, decided := c.Admitted[xxhash.Sum64String(value)]
-	return decided
-}
-
-// eachValue visits an entry's open-ended labels. Those of the session are in s.
+// eachValue visits an entry's open-ended labels. Those of the session are taken from s.
 func eachValue(e *Entry, s *usage.Session, visit func(label int, value *string)) {
 	visit(capProject, &s.Project)
 	visit(capOriginator, &s.Originator)
 	visit(capVersion, &s.Version)
-	eachOwnValue(e, visit)
-}
-
-// eachOwnValue leaves out the labels of the session.
-func eachOwnValue(e *Entry, visit func(label int, value *string)) {
 	switch e.Kind {
 	case usage.KindRequest:
 		visit(capModel, &e.Request.Model)
@@ -100,83 +92,36 @@ func eachOwnValue(e *Entry, visit func(label int, value *string)) {
 	}
 }
 
-// Decide sets the Capped of an entry that is shown for the first time. A limit of 0 is none.
-func (c *Caps) Decide(e *Entry, limit int) {
-	e.Capped = 0
+// Decide admits an entry's new values while their labels have fewer than limit. A limit of 0 is none.
+func (c *Caps) Decide(e *Entry, limit int) (capped Capped) {
 	eachValue(e, e.Session, func(label int, value *string) {
 		l := &c.Labels[label]
 		if !l.decide(*value, limit == 0 || l.Shown < limit) {
-			e.Capped |= 1 << label
+			capped |= 1 << label
 		}
 	})
+	return capped
 }
 
-// Knows reports whether all of an entry's values have been decided.
-func (c *Caps) Knows(e *Entry) bool {
-	known := true
-	eachValue(e, e.Session, func(label int, value *string) { known = known && c.Labels[label].knows(*value) })
-	return known
+// Learn takes over the decisions that were made when an entry was published.
+func (c *Caps) Learn(p *Publication) {
+	eachValue(&p.Entry, p.Session, func(label int, value *string) { c.Labels[label].decide(*value, p.Capped&(1<<label) == 0) })
 }
 
-// Learn takes over what was decided of an entry that was published earlier.
-func (c *Caps) Learn(e *Entry) {
-	eachValue(e, e.Session, func(label int, value *string) { c.Labels[label].decide(*value, e.Capped&(1<<label) == 0) })
-}
-
-// LastDecisions repeats what Caps decided of each label's last value, so that goroutines seldom need to share one.
-type LastDecisions struct {
-	values [cappedLabels]string
-	capped int64
-	// session is the last that was noted, whose values need no comparing.
-	session *usage.Session
-}
-
-// Note takes an entry that Caps has decided.
-func (d *LastDecisions) Note(e *Entry) {
-	d.session = e.Session
-	d.capped = d.capped&^sessionLabels | e.Capped&sessionLabels
-	eachOwnValue(e, func(label int, value *string) {
-		if *value != "" {
-			d.values[label] = *value
-			d.capped = d.capped&^(1<<label) | e.Capped&(1<<label)
-		}
-	})
-}
-
-// Repeat sets an entry's Capped, and reports whether it could.
-func (d *LastDecisions) Repeat(e *Entry) bool {
-	known := e.Session == d.session
-	e.Capped = d.capped & sessionLabels
-	eachOwnValue(e, func(label int, value *string) {
-		if *value != "" {
-			known = known && *value == d.values[label]
-			e.Capped |= d.capped & (1 << label)
-		}
-	})
-	return known
-}
-
-// Masker applies what Caps has decided.
-type Masker struct {
-	// shown is the last session that was masked, with the bits of mask, and masked its stand-in.
-	shown, masked *usage.Session
-	mask          int64
-}
-
-// Mask puts Other in place of the values that Capped names.
-func (m *Masker) Mask(e *Entry) {
-	if e.Capped == 0 {
+// Mask puts Other in place of an entry's capped values.
+func (c *Caps) Mask(e *Entry, capped Capped) {
+	if capped == 0 {
 		return
 	}
 	s := *e.Session
 	eachValue(e, &s, func(label int, value *string) {
-		if e.Capped&(1<<label) != 0 && *value != "" {
+		if capped&(1<<label) != 0 && *value != "" {
 			*value = Other
 		}
 	})
-	if e.Session != m.shown || e.Capped != m.mask {
-		m.shown, m.masked = e.Session, new(s)
-		m.mask = e.Capped
+	if e.Session != c.original || capped != c.maskedFor {
+		c.original, c.masked = e.Session, new(s)
+		c.maskedFor = capped
 	}
-	e.Session = m.masked
+	e.Session = c.masked
 }

@@ -13,7 +13,7 @@ import (
 // The totals are the same.
 type Driver struct {
 	counter  *Counter
-	requests Peers
+	requests requestIndex
 	// previewed says that requests already has every size and final count.
 	previewed bool
 	// unfinished has each session's last request that lacks its final count. It is unused after a preview.
@@ -121,7 +121,7 @@ func (d *Driver) complete(fact *usage.Event) *usage.Event {
 	*request = *fact
 	// If a preview found no two requests with one key, the lookup can be saved.
 	if !d.previewed || d.requests.collided {
-		request.Key = d.requests.KeyOf(fact)
+		request.Key = d.requests.keyOf(fact)
 	}
 	d.requests.applySize(request)
 	if !d.requests.applyFinal(request) && request.Request.Unfinished && !d.previewed {

@@ -7,9 +7,9 @@ func Grows(fact *usage.Event) bool {
 	return fact.Kind == usage.KindRequest && fact.Scope == usage.Global && !fact.Request.Aggregate
 }
 
-// Peers collects what all logs say about the requests that can grow:
+// requestIndex collects what all logs say about the requests that can grow:
 // which are the same request, and what their final counts are.
-type Peers struct {
+type requestIndex struct {
 	// owners has the fingerprint of the request that owns each key.
 	owners map[uint64]fingerprint
 	// collided says that two different requests came with the same key.
@@ -52,9 +52,9 @@ func (f *fingerprint) differs(g *fingerprint) bool {
 	return otherInput || f.model != g.model && f.model != "" && g.model != "" || finishedApart && f.output != g.output
 }
 
-// KeyOf returns the key of a fact that Grows. Some gateways give several requests one id.
+// keyOf returns the key of a fact that Grows. Some gateways give several requests one id.
 // The first request keeps its key, and each of the others gets a key derived from its time.
-func (x *Peers) KeyOf(fact *usage.Event) uint64 {
+func (x *requestIndex) keyOf(fact *usage.Event) uint64 {
 	if fact.Session.Streamed {
 		return fact.Key
 	}
@@ -83,11 +83,11 @@ type sizeID struct {
 }
 
 // addSize takes one state of a request that Grows.
-func (x *Peers) addSize(fact *usage.Event) {
+func (x *requestIndex) addSize(fact *usage.Event) {
 	if x.sizes == nil {
 		x.sizes = map[sizeID]usage.Request{}
 	}
-	id := sizeID{x.KeyOf(fact), fact.Session.Streamed}
+	id := sizeID{x.keyOf(fact), fact.Session.Streamed}
 	full, known := x.sizes[id]
 	if !known {
 		full = fact.Request
@@ -97,7 +97,7 @@ func (x *Peers) addSize(fact *usage.Event) {
 }
 
 // applySize gives a request its largest state, if a preview found one.
-func (x *Peers) applySize(fact *usage.Event) {
+func (x *requestIndex) applySize(fact *usage.Event) {
 	if full, known := x.sizes[sizeID{fact.Key, fact.Session.Streamed}]; known {
 		fact.Request = full
 	}
@@ -115,7 +115,7 @@ func finalIDOf(fact *usage.Event) finalID {
 }
 
 // addFinal takes a fact of usage.KindFinalCount.
-func (x *Peers) addFinal(fact *usage.Event) {
+func (x *requestIndex) addFinal(fact *usage.Event) {
 	if x.finals == nil {
 		x.finals = map[finalID]usage.Request{}
 	}
@@ -123,7 +123,7 @@ func (x *Peers) addFinal(fact *usage.Event) {
 }
 
 // applyFinal gives an unfinished request its final count, and reports whether there is one.
-func (x *Peers) applyFinal(fact *usage.Event) bool {
+func (x *requestIndex) applyFinal(fact *usage.Event) bool {
 	r := &fact.Request
 	if !r.Unfinished {
 		return false

@@ -13,7 +13,7 @@ func (f *Follower) CatchUp(ctx context.Context, ask func() error) (err error) {
 	// A ledger can need two recoveries: from a corrupt file, and then from a full disk.
 	for range 3 {
 		if err = f.Sweep(ctx); err == nil {
-			err = f.ledger.Index()
+			err = f.ledger.Intake.Index()
 		}
 		if err == nil {
 			err = ask()

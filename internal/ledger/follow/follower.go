@@ -65,7 +65,7 @@ type job struct {
 
 // Sweep looks at every log. Its error is the ledger's, or the context's.
 func (f *Follower) Sweep(ctx context.Context) error {
-	if err := f.ledger.LoadLogs(); err != nil {
+	if err := f.ledger.Intake.LoadLogs(); err != nil {
 		return err
 	}
 	for range attempts {
@@ -86,7 +86,7 @@ func (f *Follower) listAll() (jobs []job) {
 	var beside time.Duration
 	f.active = map[*ledger.Home][]*ledger.Log{}
 	f.listed = map[*ledger.Home][]*ledger.Log{}
-	for _, home := range f.ledger.Homes() {
+	for _, home := range f.ledger.Homes.InView() {
 		listing := home.Source.List()
 		f.report(listing.Problems)
 		files += len(listing.Logs)
@@ -96,11 +96,11 @@ func (f *Follower) listAll() (jobs []job) {
 		}
 		logs := make([]*ledger.Log, len(listing.Logs))
 		for i, found := range listing.Logs {
-			logs[i] = f.ledger.Log(home, found.Name)
+			logs[i] = f.ledger.Intake.Log(home, found.Name)
 			logs[i].Active = max(logs[i].Active, found.Stamp.ModTime)
 		}
 		if len(listing.Problems) == 0 {
-			f.ledger.Prune(home, logs)
+			f.ledger.Intake.Prune(home, logs)
 		}
 		f.listed[home] = logs
 		f.active[home] = mostRecent(logs)
@@ -121,7 +121,7 @@ func mostRecent(logs []*ledger.Log) []*ledger.Log {
 }
 
 func (f *Follower) compare(jobs []job, home *ledger.Home, found source.Log) []job {
-	log := f.ledger.Log(home, found.Name)
+	log := f.ledger.Intake.Log(home, found.Name)
 	if log.Path != found.Path {
 		log.Path = found.Path
 	}
@@ -138,7 +138,7 @@ func (f *Follower) compare(jobs []job, home *ledger.Home, found source.Log) []jo
 // It sweeps if one of them has moved.
 func (f *Follower) Check(ctx context.Context, now time.Time) error {
 	var jobs []job
-	for _, home := range f.ledger.Homes() {
+	for _, home := range f.ledger.Homes.InView() {
 		candidates, complete := f.candidates(home, now)
 		if !complete {
 			return f.Sweep(ctx)
@@ -158,7 +158,7 @@ func (f *Follower) candidates(home *ledger.Home, now time.Time) (candidates map[
 	active, swept := f.active[home]
 	candidates = make(map[string]source.Log, len(active))
 	for _, found := range home.Source.ListNew(now).Logs {
-		log := f.ledger.Log(home, found.Name)
+		log := f.ledger.Intake.Log(home, found.Name)
 		if log.Path == "" {
 			f.Stats.Files.Add(1)
 		} else if log.Path != found.Path {

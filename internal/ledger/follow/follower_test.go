@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type requestCount int64
 
-func (n *requestCount) Add(e *count.Entry) {
+func (n *requestCount) Add(e *count.Sum) {
 	if e.Kind == usage.KindRequest {
 		*n += requestCount(e.Requests())
 	}
@@ -45,7 +45,7 @@ func newFollower(t *testing.T, home source.Home) *Follower {
 	l, err := ledger.Open(t.Context(), "", ledger.ReadOnly, ledger.NewView(&c, pricing.Default(), time.Now), logger)
 	check(t, err)
 	t.Cleanup(func() { check(t, l.Close()) })
-	l.SetHomes([]source.Home{home})
+	l.Homes.Set([]source.Home{home})
 	f := New(l, logger)
 	check(t, f.Sweep(t.Context()))
 	return f
@@ -54,7 +54,7 @@ func newFollower(t *testing.T, home source.Home) *Follower {
 func (f *Follower) wantRequests(t *testing.T, when string, want int64) {
 	t.Helper()
 	var got requestCount
-	if check(t, f.ledger.Read(ledger.Selection{}, got.Add)); int64(got) != want {
+	if check(t, f.ledger.Facts.Sums(ledger.Selection{}, got.Add)); int64(got) != want {
 		t.Fatalf("%s: %d requests, want %d", when, got, want)
 	}
 }

@@ -30,7 +30,7 @@ type Glance struct {
 // date, and those that were active then. It does not see that another old log has grown.
 func (f *Follower) Glance(ctx context.Context, g Glance) error {
 	var jobs []job
-	for _, home := range f.ledger.Homes() {
+	for _, home := range f.ledger.Homes.InView() {
 		listing, changedFrom, err := f.listRecent(home, g)
 		if err != nil {
 			return err
@@ -47,15 +47,15 @@ func (f *Follower) Glance(ctx context.Context, g Glance) error {
 
 // listRecent also returns the time before which no change of a log matters.
 func (f *Follower) listRecent(home *ledger.Home, g Glance) (source.Listing, time.Time, error) {
-	readUntil := f.ledger.ReadUntil(home)
+	readUntil := f.ledger.Intake.ReadUntil(home)
 	if readUntil.IsZero() {
 		return home.Source.List(), g.From, nil
 	}
-	active, err := f.ledger.ActiveSince(home, readUntil.Add(-activeFor))
+	active, err := f.ledger.Intake.ActiveSince(home, readUntil.Add(-activeFor))
 	recent := source.Recent{Since: readUntil.Add(-lateBy), Began: append(active, g.Resumed...), Path: g.Path}
 	changedFrom := g.From
 	if recent.Since.After(changedFrom) {
 		changedFrom = recent.Since
 	}
-	return source.ListRecent(home.Source, recent), changedFrom, err
+	return home.Source.ListRecent(recent), changedFrom, err
 }

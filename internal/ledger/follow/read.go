@@ -36,9 +36,8 @@ type round struct {
 // read reads logs in parallel, and reports whether any had moved since it was listed.
 func (f *Follower) read(ctx context.Context, jobs []job) (moved bool, err error) {
 	if len(jobs) == 0 {
-		return false, f.ledger.Flush()
+		return false, f.ledger.Intake.End()
 	}
-	f.ledger.BeginReading()
 	f.Stats.Reads.Add(int64(len(jobs)))
 	// The largest first, so that no reader is left alone with one at the end.
 	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.unread(), a.unread()) })
@@ -58,14 +57,14 @@ func (f *Follower) read(ctx context.Context, jobs []job) (moved bool, err error)
 	readers.Wait()
 	close(done)
 	progress.Wait()
-	if err := f.ledger.Flush(); err != nil {
+	if err := f.ledger.Intake.End(); err != nil {
 		return false, err
 	}
 	return r.moved.Load(), context.Cause(ctx)
 }
 
 func (r *round) work(ctx context.Context) error {
-	writer := r.ledger.NewLogWriter()
+	writer := r.ledger.Intake.NewLogWriter()
 	for ctx.Err() == nil {
 		i := int(r.next.Add(1)) - 1
 		if i >= len(r.jobs) {

@@ -16,7 +16,7 @@ type Skips struct {
 
 // Skips lists the logs of the last sweep that have skipped records, as they now are.
 func (f *Follower) Skips() (skips []Skips) {
-	for _, home := range f.ledger.Homes() {
+	for _, home := range f.ledger.Homes.InView() {
 		for _, log := range f.listed[home] {
 			if log.Skipped > 0 {
 				skips = append(skips, Skips{

@@ -11,7 +11,7 @@ import (
 
 // item identifies a stored fact or publication, however the pieces were packed.
 type item struct {
-	reading
+	logRevision
 	key       uint64
 	sequence  int64
 	retracted bool
@@ -33,7 +33,7 @@ func (r *Reader) Lacks(ours, theirs []*piece.Piece) (lacks bool, err error) {
 // wasReplaced reports whether we have dropped the reading that a piece is of, in favour of a newer parser's.
 func wasReplaced(p *piece.Piece, ours []*piece.Piece) bool {
 	isNewer := func(o *piece.Piece) bool { return o.Type == piece.Facts && o.Log == p.Log && o.Revision > p.Revision }
-	isSame := func(o *piece.Piece) bool { return o.Type == piece.Facts && readingOf(o) == readingOf(p) }
+	isSame := func(o *piece.Piece) bool { return o.Type == piece.Facts && logRevisionOf(o) == logRevisionOf(p) }
 	return slices.ContainsFunc(ours, isNewer) && !slices.ContainsFunc(ours, isSame)
 }
 
@@ -43,12 +43,12 @@ func (r *Reader) eachItem(pieces []*piece.Piece, visit func(item)) (err error) {
 		case piece.Facts:
 			err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
 				if fact.Key != 0 {
-					visit(item{reading: readingOf(p), key: count.KeyInLog(fact)})
+					visit(item{logRevision: logRevisionOf(p), key: count.KeyInLog(fact)})
 				}
 			}))
 		case piece.Published:
-			err = errors.Join(err, r.decoder.Entries(p.Records, func(e *count.Entry) {
-				visit(item{key: e.Hash(), sequence: e.Sequence, retracted: e.Kind == usage.KindRequest && e.Retracted})
+			err = errors.Join(err, r.decoder.Publications(p.Records, func(e *count.Publication) {
+				visit(item{key: e.Hash(), sequence: e.Sequence, retracted: e.Kind == usage.KindRequest && e.Retracts})
 			}))
 		default:
 		}
@@ -57,21 +57,21 @@ func (r *Reader) eachItem(pieces []*piece.Piece, visit func(item)) (err error) {
 }
 
 // Describe sets a group's times, sessions and homes anew, after some of its facts were taken out.
-func (r *Reader) Describe(b *Group, pieces []*piece.Piece) (err error) {
-	b.First, b.Last = 0, 0
-	b.Global = false
-	b.Members, b.Homes = nil, nil
+func (r *Reader) Describe(g *Group, pieces []*piece.Piece) (err error) {
+	g.First, g.Last = 0, 0
+	g.Global = false
+	g.Members, g.Homes = nil, nil
 	for _, p := range pieces {
 		if p.Type == piece.Facts {
-			b.Note(&p.Header)
+			g.Extend(&p.Header)
 			err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
 				if fact.Kind == usage.KindSession {
-					b.Join(fact.Session)
+					g.Join(fact.Session)
 				}
 			}))
 		}
 	}
-	b.Unpublished = slices.Clone(b.Homes)
-	b.SumsFor, b.Sums = 0, nil
+	g.Unpublished = slices.Clone(g.Homes)
+	g.SumsFor, g.Sums = 0, nil
 	return err
 }

@@ -92,7 +92,7 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 	if err != nil {
 		return err
 	}
-	several := slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return readingOf(p) != readingOf(pieces[0]) })
+	several := slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return logRevisionOf(p) != logRevisionOf(pieces[0]) })
 	r.segments = r.segments[:0]
 	for _, p := range pieces {
 		h := r.view.Home(p.Home)
@@ -110,9 +110,9 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 }
 
 // reading names one log as one revision of its parser read it.
-type reading struct{ home, log, revision int64 }
+type logRevision struct{ home, log, revision int64 }
 
-func readingOf(p *piece.Piece) reading { return reading{p.Home, p.Log, p.Revision} }
+func logRevisionOf(p *piece.Piece) logRevision { return logRevision{p.Home, p.Log, p.Revision} }
 
 // currentFacts visits the facts of a piece that no newer revision has replaced.
 func (r *Reader) currentFacts(p *piece.Piece, corrected *corrections, visit func(*usage.Event)) error {

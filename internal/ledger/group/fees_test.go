@@ -17,9 +17,9 @@ import (
 // net is what counters show less their retractions, in dollars and credits.
 type net struct{ fees, cost, credits float64 }
 
-func (n *net) add(e *count.Entry) {
+func (n *net) add(e *count.Publication) {
 	sign := 1.0
-	if e.Retracted {
+	if e.Retracts {
 		sign = -1
 	}
 	n.fees += sign * e.Price.Cost.WebSearch.USD()
@@ -56,26 +56,26 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 			builder.Fact(&usage.Event{Kind: usage.KindRequest, Scope: usage.Global, Time: time.Date(2026, 10, 5, 9, 0, 0, 0, time.UTC), Session: session, Request: r}, 7)
 			pieces = append(pieces, builder.Take()...)
 
-			standing, err := reader.Standing(pieces)
+			published, err := reader.PublishedTotals(pieces)
 			check(err)
 			builder.Begin(piece.Published, piece.Header{Index: revision})
-			standing.Compare(func(e *count.Entry) {
+			difference := group.NewDifference(published, func(e *count.Publication) {
 				live.add(e)
-				builder.Entry(e)
+				builder.Publication(e)
 			})
 			sums := reader.NewSums()
 			check(reader.Count(pieces, (*group.Home).Publishes, func(e *count.Entry) {
 				sums.Add(e)
-				standing.Add(e, true)
+				difference.Add(e, true)
 			}))
-			standing.Finish()
+			difference.Finish()
 			pieces = append(pieces, builder.Take()...)
 
 			var reported, restarted, want net
-			check(decoder.Entries(reader.Encode(sums), reported.add))
+			check(decoder.Sums(reader.Encode(sums), func(s *count.Sum) { reported.add(&count.Publication{Entry: s.Entry}) }))
 			for _, p := range pieces {
 				if p.Type == piece.Published {
-					check(decoder.Entries(p.Records, restarted.add))
+					check(decoder.Publications(p.Records, restarted.add))
 				}
 			}
 			if !forgotten {

@@ -1,7 +1,6 @@
-// Package group keeps one session's part of a ledger: its facts from all its
-// logs, and what serve has published of them. Sessions that share requests, as
-// a fork may with its original, share a group. So a group can be counted by
-// itself, and a question reads only the groups of its span of time.
+// Package group works on session groups. A group is one session's part of a ledger: its facts from all its
+// logs, and what serve has published of them. Sessions that share requests, as a fork may with its original,
+// are one group. So a group can be counted by itself, and a question reads only the groups of its span of time.
 package group
 
 import (
@@ -27,9 +26,9 @@ type Group struct {
 	Members []Member
 	// Facts and Published are the ids of the pieces.
 	Facts, Published []int64
-	// Homes have facts here. Those of Unpublished have changed since serve last looked.
+	// Homes are the homes that have facts here. Unpublished are those whose facts have changed since serve last published.
 	Homes, Unpublished []int64
-	// Sums are entries that each stand for many, under the settings whose digest is SumsFor.
+	// Sums caches the encoded sums of the facts. It holds for the settings whose digest is SumsFor.
 	SumsFor uint64
 	Sums    []byte
 }
@@ -52,26 +51,26 @@ func MemberOf(s *usage.Session) Member {
 }
 
 // Join adds a session, unless the group has it.
-func (b *Group) Join(s *usage.Session) { b.Members = with(b.Members, MemberOf(s)) }
+func (g *Group) Join(s *usage.Session) { g.Members = with(g.Members, MemberOf(s)) }
 
-// Note takes in the header of a new piece of facts.
-func (b *Group) Note(h *piece.Header) {
-	if b.Last == 0 || h.Last != 0 && h.First < b.First {
-		b.First = h.First
+// Extend widens the group to cover a new piece of facts.
+func (g *Group) Extend(h *piece.Header) {
+	if g.Last == 0 || h.Last != 0 && h.First < g.First {
+		g.First = h.First
 	}
-	b.Last = max(b.Last, h.Last)
-	b.Global = b.Global || h.Global
-	b.Homes = with(b.Homes, h.Home)
+	g.Last = max(g.Last, h.Last)
+	g.Global = g.Global || h.Global
+	g.Homes = with(g.Homes, h.Home)
 }
 
 // Absorb takes in another group.
-func (b *Group) Absorb(other *Group) {
+func (g *Group) Absorb(other *Group) {
 	for _, home := range other.Homes {
-		b.Note(&piece.Header{First: other.First, Last: other.Last, Global: other.Global, Home: home})
+		g.Extend(&piece.Header{First: other.First, Last: other.Last, Global: other.Global, Home: home})
 	}
-	b.Members = with(b.Members, other.Members...)
-	b.Facts = append(b.Facts, other.Facts...)
-	b.Published = append(b.Published, other.Published...)
+	g.Members = with(g.Members, other.Members...)
+	g.Facts = append(g.Facts, other.Facts...)
+	g.Published = append(g.Published, other.Published...)
 }
 
 func with[T comparable](list []T, more ...T) []T {
@@ -84,26 +83,26 @@ func with[T comparable](list []T, more ...T) []T {
 }
 
 // Seal returns the group as a row. This is a stored format.
-func (b *Group) Seal() []byte {
+func (g *Group) Seal() []byte {
 	w := piece.Writer{Data: make([]byte, 0, 160)}
-	w.Ints([]int64{b.Key, b.MovedTo})
-	w.Ints([]int64{b.First, b.Last, b.Changed})
-	w.Bool(b.Global)
-	w.Uint(uint64(len(b.Members)))
-	for _, m := range b.Members {
+	w.Ints([]int64{g.Key, g.MovedTo})
+	w.Ints([]int64{g.First, g.Last, g.Changed})
+	w.Bool(g.Global)
+	w.Uint(uint64(len(g.Members)))
+	for _, m := range g.Members {
 		w.Text(m.Agent)
 		w.Text(m.ID)
 		w.Text(m.Above)
 		w.Bool(m.LacksRoot)
 	}
-	for _, list := range [...][]int64{b.Facts, b.Published, b.Homes, b.Unpublished} {
+	for _, list := range [...][]int64{g.Facts, g.Published, g.Homes, g.Unpublished} {
 		w.Ints(list)
 	}
-	w.Key(b.SumsFor)
-	return piece.Seal(piece.Group, w.Data, b.Sums)
+	w.Key(g.SumsFor)
+	return piece.Seal(piece.Group, w.Data, g.Sums)
 }
 
-// Open checks a row, of which the group keeps a part.
+// Open checks and decodes a row. The group refers to the row's memory.
 func Open(row []byte) (*Group, error) {
 	data, err := piece.Unseal(piece.Group, row)
 	if err != nil {
@@ -111,18 +110,18 @@ func Open(row []byte) (*Group, error) {
 	}
 	var r piece.Reader
 	r.Reset(data)
-	b := &Group{}
-	r.IntsInto(&b.Key, &b.MovedTo)
-	r.IntsInto(&b.First, &b.Last, &b.Changed)
-	b.Global = r.Bool()
-	b.Members = make([]Member, r.Length())
-	for i := range b.Members {
-		b.Members[i] = Member{SessionID: count.SessionID{Agent: r.Text(), ID: r.Text()}, Above: r.Text(), LacksRoot: r.Bool()}
+	g := &Group{}
+	r.IntsInto(&g.Key, &g.MovedTo)
+	r.IntsInto(&g.First, &g.Last, &g.Changed)
+	g.Global = r.Bool()
+	g.Members = make([]Member, r.Length())
+	for i := range g.Members {
+		g.Members[i] = Member{SessionID: count.SessionID{Agent: r.Text(), ID: r.Text()}, Above: r.Text(), LacksRoot: r.Bool()}
 	}
-	for _, list := range [...]*[]int64{&b.Facts, &b.Published, &b.Homes, &b.Unpublished} {
+	for _, list := range [...]*[]int64{&g.Facts, &g.Published, &g.Homes, &g.Unpublished} {
 		*list = r.Ints()
 	}
-	b.SumsFor = r.Key()
-	b.Sums = r.Rest()
-	return b, r.Err()
+	g.SumsFor = r.Key()
+	g.Sums = r.Rest()
+	return g, r.Err()
 }

@@ -40,22 +40,25 @@ type history struct {
 	labels labels
 	// labelSet is that of the first publication.
 	labelSet int64
-	// first and last are sequences of the publications that changed it.
+	// first and last are the sequences of its first publication, and of the last that changed it.
 	first, last int64
-	// recorded says that its record has been given.
+	// recorded says that a record of the request has been emitted.
 	recorded bool
 }
 
 // histories are by Entry.Hash.
 type histories map[uint64]*history
 
-func (all histories) add(e *count.Entry) {
+func (all histories) add(e *count.Publication) {
+	if e.Kind != usage.KindRequest {
+		return
+	}
 	h := all[e.Hash()]
-	change := countsOf(e)
+	change := countsOf(&e.Entry)
 	sequence := max(e.Sequence, 1)
 	switch {
 	// Format 1 published the requests of a copied log twice. The second ones, and their retractions, are no records.
-	case h == nil && e.Retracted, h != nil && !e.Retracted && h.requests > 0 && change.requests > 0:
+	case h == nil && e.Retracts, h != nil && !e.Retracts && h.requests > 0 && change.requests > 0:
 		return
 	case h == nil:
 		h = &history{labelSet: e.LabelSet, first: sequence, last: sequence}
@@ -64,7 +67,7 @@ func (all histories) add(e *count.Entry) {
 		return
 	}
 	h.last = max(h.last, sequence)
-	if e.Retracted {
+	if e.Retracts {
 		h.counts = counts{h.tokens.Beyond(change.tokens), max(h.requests-change.requests, 0), max(h.searches-change.searches, 0)}
 		h.cost -= e.Price.Cost.Total()
 		return
@@ -72,30 +75,12 @@ func (all histories) add(e *count.Entry) {
 	h.counts = counts{h.tokens.Add(change.tokens), h.requests + change.requests, h.searches + change.searches}
 	h.cost += e.Price.Cost.Total()
 	h.priced = e.Price.Priced
-	h.labels = labelsOf(e)
+	h.labels = labelsOf(&e.Entry)
 }
 
 // agreesWith reports whether all of a request's present state is published.
 func (h *history) agreesWith(e *count.Entry) bool {
-	if e.Retracted {
-		return h.isEmpty()
-	}
 	return h.counts == countsOf(e) && h.labels == labelsOf(e) && h.cost == e.Price.Cost.Total() && h.priced == e.Price.Priced
-}
-
-// eachPublished visits the requests among a group's publications, oldest first.
-func (r *Reader) eachPublished(pieces []*piece.Piece, visit func(*count.Entry)) (err error) {
-	for _, p := range pieces {
-		if p.Type != piece.Published {
-			continue
-		}
-		err = errors.Join(err, r.decoder.Entries(p.Records, func(e *count.Entry) {
-			if e.Kind == usage.KindRequest {
-				visit(e)
-			}
-		}))
-	}
-	return err
 }
 
 // timesGrown counts, by key, how often a request was logged again at another size.

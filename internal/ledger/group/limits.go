@@ -10,8 +10,8 @@ const resetDrift = 60
 // limitsHeld bounds the limits that a Limits follows.
 const limitsHeld = 16
 
-// Limits thins out readings of rate limits. Of a run of like readings it keeps
-// the first and the last, which show between which requests a quota rose.
+// Limits thins out readings of rate limits. Of a run of equal readings it keeps the first and the last,
+// which is enough to show between which requests a quota rose.
 type Limits struct {
 	// Keep receives the readings that are kept.
 	Keep func(*usage.Event)

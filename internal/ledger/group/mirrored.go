@@ -9,14 +9,14 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// TrimMirrored leaves in the pieces that came from the mirror only the facts that no other piece has.
-// So the short form of a request gives way to the whole one, from whichever file or log that comes, and whenever.
+// TrimMirrored removes from the pieces that came from a ledger.mirror the facts that another piece has too.
+// A mirror has only a short form of each request, and the whole form is better.
 func (r *Reader) TrimMirrored(all []*piece.Piece) (trimmed []*piece.Piece, err error) {
 	if !slices.ContainsFunc(all, func(p *piece.Piece) bool { return p.Mirrored }) {
 		return all, nil
 	}
 	type factID struct {
-		reading
+		logRevision
 		group    int64
 		key      uint64
 		kind     usage.Kind
@@ -24,7 +24,7 @@ func (r *Reader) TrimMirrored(all []*piece.Piece) (trimmed []*piece.Piece, err e
 	}
 	seen := map[factID]bool{}
 	isNew := func(p *piece.Piece, fact *usage.Event) bool {
-		id := factID{readingOf(p), p.Group, count.KeyInLog(fact), fact.Kind, p.Streamed}
+		id := factID{logRevisionOf(p), p.Group, count.KeyInLog(fact), fact.Kind, p.Streamed}
 		known := seen[id]
 		seen[id] = true
 		return !known

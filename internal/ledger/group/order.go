@@ -69,8 +69,8 @@ func loggedSince(pieces []*piece.Piece) int64 {
 // Such a stream may have been published, so it is still counted first.
 func precedesLogs(p *piece.Piece, logged int64) bool { return p.Streamed && p.Since < logged }
 
-// stageOf is the same for the pieces that are counted in the same turn: early streams, logs, or late streams.
-func stageOf(p *piece.Piece, logged int64) int {
+// countingTurnOf is the same for the pieces that are counted in the same turn: early streams, logs, or late streams.
+func countingTurnOf(p *piece.Piece, logged int64) int {
 	switch {
 	case precedesLogs(p, logged):
 		return 0

@@ -10,9 +10,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Pack joins the short pieces that live use leaves, and drops the readings that
-// newer ones have replaced. With thorough it goes through all pieces, and takes
-// out what is there twice, as after a repair. New pieces have no ID.
+// Pack joins the short pieces that live use leaves, and drops the facts that a newer parser has wholly replaced.
+// If thorough, it joins all pieces and removes duplicate records, as after a repair. New pieces have no ID.
 func (r *Reader) Pack(pieces []*piece.Piece, thorough bool) (packed []*piece.Piece, err error) {
 	if len(pieces) < 2 {
 		return pieces, nil
@@ -20,57 +19,57 @@ func (r *Reader) Pack(pieces []*piece.Piece, thorough bool) (packed []*piece.Pie
 	if pieces, err = r.dropReplaced(pieces); err != nil {
 		return nil, err
 	}
-	for _, group := range groupsOf(pieces) {
+	for _, run := range runsOf(pieces) {
 		whole := 0
 		if !thorough {
-			whole = len(group)
-			for whole > 0 && len(group[whole-1].Records) < piece.FullAt {
+			whole = len(run)
+			for whole > 0 && len(run[whole-1].Records) < piece.FullAt {
 				whole--
 			}
 		}
-		if len(group)-whole < 2 || group[0].Type == piece.Withdrawn || group[0].Type == piece.Versions {
-			whole = len(group)
+		if len(run)-whole < 2 || run[0].Type == piece.Withdrawn || run[0].Type == piece.Versions {
+			whole = len(run)
 		}
-		joined, err := r.join(group[whole:])
+		joined, err := r.join(run[whole:])
 		if err != nil {
 			return nil, err
 		}
-		packed = append(append(packed, group[:whole]...), joined...)
+		packed = append(append(packed, run[:whole]...), joined...)
 	}
 	return packed, nil
 }
 
-// groupsOf returns the pieces that may be joined, each group in its order.
-func groupsOf(pieces []*piece.Piece) (groups [][]*piece.Piece) {
-	type groupKey struct {
-		reading
+// runsOf sorts pieces into runs that may be joined: those of one type, log and parser revision.
+func runsOf(pieces []*piece.Piece) (runs [][]*piece.Piece) {
+	type runKey struct {
+		logRevision
 		kind     piece.Type
-		group    int64
+		run      int64
 		stage    int
 		mirrored bool
 	}
 	logged := loggedSince(pieces)
-	places := map[groupKey]int{}
+	indexOf := map[runKey]int{}
 	for _, p := range pieces {
-		key := groupKey{readingOf(p), p.Type, p.Group, stageOf(p, logged), p.Mirrored}
-		i, known := places[key]
+		key := runKey{logRevisionOf(p), p.Type, p.Group, countingTurnOf(p, logged), p.Mirrored}
+		i, known := indexOf[key]
 		if !known {
-			i = len(groups)
-			places[key] = i
-			groups = append(groups, nil)
+			i = len(runs)
+			indexOf[key] = i
+			runs = append(runs, nil)
 		}
-		groups[i] = append(groups[i], p)
+		runs[i] = append(runs[i], p)
 	}
-	for _, group := range groups {
-		slices.SortStableFunc(group, func(a, b *piece.Piece) int {
+	for _, run := range runs {
+		slices.SortStableFunc(run, func(a, b *piece.Piece) int {
 			return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.First, b.First))
 		})
 	}
-	return groups
+	return runs
 }
 
-// record is what tells a stored record from the others of its group.
-type record struct {
+// recordID identifies a stored record within its run.
+type recordID struct {
 	key            uint64
 	sequence, size int64
 	kind           usage.Kind
@@ -84,8 +83,8 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 	first := pieces[0]
 	b := r.builder
 	b.Begin(first.Type, first.Header)
-	seen := map[record]bool{}
-	isNew := func(rec record) bool {
+	seen := map[recordID]bool{}
+	isNew := func(rec recordID) bool {
 		known := seen[rec]
 		seen[rec] = true
 		return !known
@@ -96,26 +95,26 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 		case e.Kind == usage.KindSession:
 			b.Fact(e, 0)
 		case e.Kind == usage.KindRateLimit:
-			if isNew(record{key: usage.NewKey("", e.RateLimit.Limit, e.Time.UnixMilli(), int64(e.RateLimit.Windows[0].UsedPercent*1000)), kind: e.Kind}) {
+			if isNew(recordID{key: usage.NewKey("", e.RateLimit.Limit, e.Time.UnixMilli(), int64(e.RateLimit.Windows[0].UsedPercent*1000)), kind: e.Kind}) {
 				limits.Add(e)
 			}
-		case isNew(record{key: count.KeyInLog(e), kind: e.Kind}):
+		case isNew(recordID{key: count.KeyInLog(e), kind: e.Kind}):
 			b.Fact(e, e.Key)
 		}
 	}
-	addEntry := func(e *count.Entry) {
-		rec := record{key: e.Hash(), sequence: e.Sequence, kind: e.Kind}
+	addPublication := func(e *count.Publication) {
+		rec := recordID{key: e.Hash(), sequence: e.Sequence, kind: e.Kind}
 		if e.Kind == usage.KindRequest {
 			rec.size = e.Whole.Total()
-			rec.retracted = e.Retracted
+			rec.retracted = e.Retracts
 		}
 		if isNew(rec) {
-			b.Entry(e)
+			b.Publication(e)
 		}
 	}
 	for _, p := range pieces {
 		if p.Type == piece.Published {
-			err = errors.Join(err, r.decoder.Entries(p.Records, addEntry))
+			err = errors.Join(err, r.decoder.Publications(p.Records, addPublication))
 		} else {
 			err = errors.Join(err, r.decoder.Facts(p.Records, addFact))
 		}
@@ -124,7 +123,7 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 	return b.Take(), err
 }
 
-// dropReplaced leaves out each reading of a log of which a newer reading of it has left nothing.
+// dropReplaced drops what an older parser made of a log, if a newer parser has replaced every fact of that.
 func (r *Reader) dropReplaced(all []*piece.Piece) ([]*piece.Piece, error) {
 	byLog := map[int64][]*piece.Piece{}
 	for _, p := range all {
@@ -132,28 +131,28 @@ func (r *Reader) dropReplaced(all []*piece.Piece) ([]*piece.Piece, error) {
 			byLog[p.Log] = append(byLog[p.Log], p)
 		}
 	}
-	replaced := map[reading]bool{}
+	replaced := map[logRevision]bool{}
 	for _, pieces := range byLog {
 		if !slices.ContainsFunc(pieces, func(p *piece.Piece) bool { return p.Revision != pieces[0].Revision }) {
 			continue
 		}
 		ofLog := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool { return p.Log != pieces[0].Log })
 		corrected, err := findCorrections(r.decoder, pieces, ofLog)
-		needed := map[reading]bool{}
+		needed := map[logRevision]bool{}
 		for _, p := range pieces {
-			needed[readingOf(p)] = needed[readingOf(p)] || p.Revision == corrected.newest[classOf(p)].revision
+			needed[logRevisionOf(p)] = needed[logRevisionOf(p)] || p.Revision == corrected.newest[classOf(p)].revision
 			err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
 				if fact.Kind != usage.KindSession && !corrected.drops(p, fact) {
-					needed[readingOf(p)] = true
+					needed[logRevisionOf(p)] = true
 				}
 			}))
 		}
 		if err != nil {
 			return nil, err
 		}
-		for reading, isNeeded := range needed {
-			replaced[reading] = !isNeeded
+		for logRevision, isNeeded := range needed {
+			replaced[logRevision] = !isNeeded
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool { return p.Type == piece.Facts && replaced[readingOf(p)] }), nil
+	return slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool { return p.Type == piece.Facts && replaced[logRevisionOf(p)] }), nil
 }

@@ -9,6 +9,10 @@ import (
 // Record is the present state of one request, at the current prices. One that is Retracted has zero counts.
 type Record struct {
 	count.Entry
+	// Retracted says that a correction or the user has taken the request back.
+	Retracted bool
+	// LabelSet names the constant labels under which it was first published, or is 0.
+	LabelSet int64
 	// Version is small for a request as it was first counted, so that two machines agree on it. A later
 	// state has the sequence at which it came about, which is a time, and so also rises after a rebuild.
 	Version int64
@@ -41,7 +45,7 @@ func NewRecorder(v View) *Recorder {
 func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 	r := rc.reader
 	published := histories{}
-	if err := r.eachPublished(pieces, published.add); err != nil {
+	if err := r.eachPublication(pieces, published.add); err != nil {
 		return err
 	}
 	grown, err := r.timesGrown(pieces)
@@ -50,19 +54,18 @@ func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 	}
 	err = r.Count(pieces, (*Home).Publishes, func(e *count.Entry) {
 		if e.Kind == usage.KindRequest {
-			emit(rc.recordOf(e, published[e.Hash()], grown[e.Key]))
+			emit(rc.recordOf(Record{Entry: *e}, published[e.Hash()], grown[e.Key]))
 		}
 	})
 	if err != nil || published.allRecorded() {
 		return err
 	}
 	// What was published, and is no fact any more, has been withdrawn by a correction.
-	return r.eachPublished(pieces, func(e *count.Entry) {
-		if h := published[e.Hash()]; h != nil && !h.recorded {
-			home := r.view.Home(e.HomeID)
-			e.HomeID, e.Home = home.ID, home.Label
-			e.Retracted = true
-			emit(rc.recordOf(e, h, 0))
+	return r.eachPublication(pieces, func(p *count.Publication) {
+		if h := published[p.Hash()]; p.Kind == usage.KindRequest && h != nil && !h.recorded {
+			home := r.view.Home(p.HomeID)
+			p.HomeID, p.Home = home.ID, home.Label
+			emit(rc.recordOf(Record{Entry: p.Entry, Retracted: true}, h, 0))
 		}
 	})
 }
@@ -76,40 +79,40 @@ func (all histories) allRecorded() bool {
 	return true
 }
 
-// recordOf describes a request. h is nil if it was never published.
-func (rc *Recorder) recordOf(e *count.Entry, h *history, timesGrown int64) *Record {
+// recordOf completes a record. h is nil if the request was never published.
+func (rc *Recorder) recordOf(r Record, h *history, timesGrown int64) *Record {
 	var forgetting Forgetting
 	if rc.forgetting != nil {
-		forgetting = rc.forgetting(MemberOf(e.Session))
+		forgetting = rc.forgetting(MemberOf(r.Session))
 	}
-	record := &rc.record
-	*record = Record{Entry: *e, Version: firstVersion(e, h, forgetting, timesGrown)}
-	if e.Retracted || forgetting.Forgotten {
-		record.retract()
+	r.Version = firstVersion(&r, h, forgetting, timesGrown)
+	if h != nil {
+		h.recorded = true
+		r.LabelSet = h.labelSet
+		r.Published, r.Changed = h.first, h.last
+		isPublished := r.Retracted && h.isEmpty() || !r.Retracted && h.agreesWith(&r.Entry)
+		r.Revised = !isPublished && !forgetting.Forgotten
 	}
-	if h == nil {
-		return record
+	if r.Retracted || forgetting.Forgotten {
+		r.retract()
 	}
-	h.recorded = true
-	record.LabelSet = h.labelSet
-	record.Published, record.Changed = h.first, h.last
-	record.Revised = !forgetting.Forgotten && !h.agreesWith(e)
-	return record
+	rc.record = r
+	return &rc.record
 }
 
 // firstVersion follows from a request's history alone. So a machine with a mere copy of a log
 // does not outrank the corrections of another, and a version is no lower than before versions were stored.
-func firstVersion(e *count.Entry, h *history, forgetting Forgetting, timesGrown int64) int64 {
+func firstVersion(r *Record, h *history, forgetting Forgetting, timesGrown int64) int64 {
 	if forgetting.Forgotten {
 		return forgetting.Sequence
 	}
 	// Tags can follow their request, and a copy of its log on another machine has none.
 	var tags int64
-	for range e.Request.Tags.All() {
+	for range r.Request.Tags.All() {
 		tags++
 	}
 	v := max(1+timesGrown+tags, forgetting.Sequence)
-	if e.Retracted {
+	if r.Retracted {
 		v++ // The undoing of a forget may have given that version with counts.
 	}
 	if h != nil && h.last > h.first {

@@ -9,26 +9,25 @@ import (
 )
 
 // Restore returns facts for the requests that were published, and whose facts are lost.
-// They are of revision 0, so that any reading of a log takes their place.
+// The facts are of revision 0, so that those from any log replace them.
 func (r *Reader) Restore(pieces []*piece.Piece) ([]*piece.Piece, error) {
-	s, err := r.Standing(pieces)
+	published, err := r.PublishedTotals(pieces)
 	for _, p := range pieces {
 		if p.Type != piece.Facts {
 			continue
 		}
 		err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
-			if p := s.requests[(&count.Entry{Event: *fact}).Hash()]; p != nil && fact.Kind == usage.KindRequest {
+			if p := published.requests[(&count.Entry{Event: *fact}).Hash()]; p != nil && fact.Kind == usage.KindRequest {
 				p.matched = true
 			}
 		}))
 	}
 	b := r.builder
-	for _, p := range s.order {
+	for _, p := range published.order {
 		if p.matched || p.isEmpty() || !p.whole || p.labels.OwnKey {
 			continue
 		}
-		e := &s.entry
-		p.describe(e)
+		e := p.blank()
 		e.Request.Tokens = p.tokens
 		e.Request.WebSearches = p.searches
 		e.Request.Aggregate = p.requests == 0

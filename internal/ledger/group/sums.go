@@ -12,16 +12,16 @@ import (
 // Sums adds up a group's requests by day and by all labels but the turn.
 type Sums struct {
 	zone     *time.Location
-	sums     []count.Entry
-	places   map[sumKey]int
+	sums     []count.Sum
+	indexOf  map[sumKey]int
 	sessions map[usage.Session]*usage.Session
 
-	// These belong to the last entry, which the next one most often is like.
+	// These belong to the last entry. The next one usually has the same session, day and labels.
 	logged, shared *usage.Session
 	dayStart       time.Time
 	dayEnd         time.Time
 	key            sumKey
-	place          int
+	index          int
 }
 
 type sumKey struct {
@@ -43,14 +43,14 @@ func (s *Sums) Add(e *count.Entry) {
 	}
 	key := s.keyOf(e)
 	if key != s.key {
-		place, known := s.places[key]
+		index, known := s.indexOf[key]
 		if !known {
-			place = s.begin(key, e)
+			index = s.begin(key, e)
 		}
-		s.key, s.place = key, place
+		s.key, s.index = key, index
 	}
-	sum := &s.sums[s.place]
-	sum.More++
+	sum := &s.sums[s.index]
+	sum.Entries++
 	sum.Request.Tokens = sum.Request.Tokens.Add(e.Request.Tokens)
 	sum.Request.WebSearches += e.Request.WebSearches
 	sum.Price.Cost = sum.Price.Cost.Add(e.Price.Cost)
@@ -68,7 +68,7 @@ func (s *Sums) keyOf(e *count.Entry) sumKey {
 	if e.Session != s.logged {
 		if s.sessions == nil {
 			s.sessions = map[usage.Session]*usage.Session{}
-			s.places = map[sumKey]int{}
+			s.indexOf = map[sumKey]int{}
 		}
 		if s.sessions[*e.Session] == nil {
 			s.sessions[*e.Session] = e.Session
@@ -76,7 +76,7 @@ func (s *Sums) keyOf(e *count.Entry) sumKey {
 		s.logged, s.shared = e.Session, s.sessions[*e.Session]
 	}
 	if e.Time.Before(s.dayStart) || !e.Time.Before(s.dayEnd) {
-		// A change of clocks only cuts a day in two. Who reads the sums checks their times.
+		// A change of time zone does no harm: whoever reads a sum checks that its times lie in one period.
 		year, month, day := e.Time.In(s.zone).Date()
 		s.dayStart = time.Date(year, month, day, 0, 0, 0, 0, s.zone)
 		s.dayEnd = time.Date(year, month, day+1, 0, 0, 0, 0, s.zone)
@@ -91,26 +91,26 @@ func (s *Sums) keyOf(e *count.Entry) sumKey {
 	return key
 }
 
-func (s *Sums) begin(key sumKey, e *count.Entry) (place int) {
-	sum := count.Entry{HomeID: key.home, More: -1, Last: e.Time, Miss: count.Miss{Cause: key.miss}}
+func (s *Sums) begin(key sumKey, e *count.Entry) (index int) {
+	sum := count.Sum{Entry: count.Entry{HomeID: key.home, Miss: count.Miss{Cause: key.miss}}, Last: e.Time}
 	sum.Event = usage.Event{Kind: usage.KindRequest, Time: e.Time, Session: key.session, Request: key.labels}
 	sum.Rates.Priced = key.priced
 	sum.Rates.Estimate = key.estimate
 	sum.Rates.Credits.Known = key.credited
 	sum.Rates.Custom = key.custom
-	s.places[key] = len(s.sums)
+	s.indexOf[key] = len(s.sums)
 	s.sums = append(s.sums, sum)
 	return len(s.sums) - 1
 }
 
-// mostSums bounds the sums of one group. One that has more, as of a log with a million models, is counted each time.
+// mostSums bounds the sums of one group. A group with more, such as a log with a million models, has none stored.
 const mostSums = 4096
 
 // Encode returns the sums as records.
 func (r *Reader) Encode(s *Sums) []byte {
 	r.encoder.Reset()
 	for i := range s.sums {
-		r.encoder.Entry(&s.sums[i])
+		r.encoder.Sum(&s.sums[i])
 	}
 	return slices.Clone(r.encoder.Bytes())
 }

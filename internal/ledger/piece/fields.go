@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -16,7 +17,6 @@ const kinds = 16
 // fields points to the stored fields of one kind of record. A field's tag is its
 // place in its list. So a new field goes at the end of a list, and needs no new
 // format: an older reader passes over it, and a newer one finds it zero in old pieces.
-// The usual kinds need it in changes.go too.
 type fields struct {
 	numbers []*int64
 	texts   []*string
@@ -25,14 +25,17 @@ type fields struct {
 	long *string
 }
 
-// values is a record as it is stored. Beside the entry are its fields that need another form.
+// values is a record as it is stored. A fact uses only the Event of the Publication, and a sum only its Entry.
+// The other members are fields in their stored form.
 type values struct {
-	count.Entry
-	session        usage.Session
-	millis, length int64
-	scopes         [kinds]int64
-	credits        int64
-	used, resets   [2]int64
+	count.Publication
+	session usage.Session
+	millis  int64
+	// A sum is of 1 + moreEntries entries, which span duration milliseconds.
+	moreEntries, duration int64
+	scopes                [kinds]int64
+	credits               int64
+	used, resets          [2]int64
 	// before is Whole less the entry's tokens. cost is set only where the rates cannot give it.
 	before    usage.Tokens
 	cost      pricing.Cost
@@ -110,35 +113,43 @@ func (t *table) bindFacts() {
 
 func (t *table) bindEntries() {
 	for kind := range t.entry {
-		t.entry[kind] = fields{numbers: []*int64{&t.Sequence, &t.Capped}}
+		t.entry[kind] = fields{numbers: []*int64{&t.Sequence, (*int64)(&t.Capped)}}
 	}
 	t.entry[usage.KindSession] = fields{numbers: []*int64{&t.HomeID, &t.LabelSet}, texts: []*string{&t.Home}}
 	rates, before, cost := &t.Rates, &t.before, &t.cost
 	t.entry[usage.KindRequest] = fields{
 		numbers: []*int64{
-			&t.Sequence, &t.Miss.Tokens, (*int64)(&t.Miss.Cost), &t.More, &t.length,
+			&t.Sequence, &t.Miss.Tokens, (*int64)(&t.Miss.Cost), &t.moreEntries, &t.duration,
 			(*int64)(&cost.UncachedInput), (*int64)(&cost.CachedInput), (*int64)(&cost.CacheWrite), (*int64)(&cost.Output), (*int64)(&cost.CacheSavings),
 			&rates.Input, &rates.CachedInput, &rates.CacheWrite, &rates.CacheWriteLong, &rates.Output,
 			&before.Input, &before.CachedInput, &before.CacheWrite, &before.CacheWriteLong, &before.Output, &before.Reasoning,
-			&t.Capped,
+			(*int64)(&t.Capped),
 			(*int64)(&cost.WebSearch), (*int64)(&cost.Credits), (*int64)(&rates.WebSearch),
 			&rates.Credits.Input, &rates.Credits.CachedInput, &rates.Credits.Output,
 		},
 		texts: []*string{&t.Miss.Cause},
 		flags: []*bool{
-			&rates.Priced, &t.Final, &t.TierAssumed, &rates.Estimate, &t.costGiven, &t.Retracted, &t.OwnKey, &t.Observed,
+			&rates.Priced, &t.Final, &t.TierAssumed, &rates.Estimate, &t.costGiven, &t.Retracts, &t.OwnKey, &t.Observed,
 			&rates.Credits.Known, &rates.Custom,
 		},
 	}
 }
 
-// storeFact puts the time and the scope into their stored form.
+// storeFact puts the fields that are no whole numbers into their stored form.
 func (v *values) storeFact() {
 	v.millis = v.Time.UnixMilli()
 	v.scopes[v.Kind] = int64(v.Scope)
+	if v.Kind != usage.KindRateLimit {
+		return
+	}
+	v.credits = storeFloat(v.RateLimit.Credits)
+	for i, w := range v.RateLimit.Windows {
+		v.used[i] = storeFloat(w.UsedPercent)
+		v.resets[i] = max(w.ResetsAt.Unix(), 0)
+	}
 }
 
-// loadFact is the reverse of storeFact, and of ofRateLimit.
+// loadFact is the reverse of storeFact.
 func (v *values) loadFact() {
 	v.Time = time.UnixMilli(v.millis).UTC()
 	v.Scope = usage.Scope(v.scopes[v.Kind])
@@ -156,30 +167,16 @@ func (v *values) loadFact() {
 	}
 }
 
-// storeEntry keeps the cost of a sum or a retraction. That of any other entry follows from its rates.
-func (v *values) storeEntry() {
-	v.before = v.Whole.Beyond(v.Request.Tokens)
-	v.costGiven = v.Retracted || !v.Last.IsZero()
-	v.cost = pricing.Cost{}
-	v.length = 0
-	if v.costGiven {
-		v.cost = v.Price.Cost
-	}
-	if !v.Last.IsZero() {
-		v.length = v.Last.UnixMilli() - v.millis
-	}
-}
-
-// loadRequest completes a copy of a stored entry of a request.
-func (v *values) loadRequest(e *count.Entry) {
-	e.Whole = e.Request.Tokens.Add(v.before)
-	if !v.costGiven {
-		e.SetPrice()
+// loadPrice completes a copy of the stored entry, if that is a request.
+func (v *values) loadPrice(e *count.Entry) {
+	if e.Kind != usage.KindRequest {
 		return
 	}
-	e.Price = count.Charge{Priced: e.Rates.Priced, Estimate: e.Rates.Estimate, Cost: v.cost}
-	if !e.Retracted {
-		e.Last = time.UnixMilli(v.millis + v.length).UTC()
+	e.Whole = e.Request.Tokens.Add(v.before)
+	if v.costGiven {
+		e.Price = count.Charge{Priced: e.Rates.Priced, Estimate: e.Rates.Estimate, Cost: v.cost}
+	} else {
+		e.SetPrice()
 	}
 }
 
@@ -193,6 +190,44 @@ const (
 	hasFlags
 	numbersShift = iota
 )
+
+// write stores the fields that differ from those in last, and copies them there.
+func (f *fields) write(w *Writer, last *fields) {
+	var numbers, texts, flags, lastFlags uint64
+	for tag, n := range f.numbers {
+		numbers |= bit(*n != *last.numbers[tag]) << tag
+	}
+	for tag, text := range f.texts {
+		texts |= bit(*text != *last.texts[tag]) << tag
+	}
+	for tag, flag := range f.flags {
+		flags |= bit(*flag) << tag
+		lastFlags |= bit(*last.flags[tag]) << tag
+		*last.flags[tag] = *flag
+	}
+	w.Uint(numbers<<numbersShift | bit(texts != 0)*hasTexts | bit(flags != lastFlags)*hasFlags)
+	for ; numbers != 0; numbers &= numbers - 1 {
+		tag := bits.TrailingZeros64(numbers)
+		w.Int(*f.numbers[tag] - *last.numbers[tag])
+		*last.numbers[tag] = *f.numbers[tag]
+	}
+	if flags != lastFlags {
+		w.Uint(flags)
+	}
+	if texts != 0 {
+		w.Uint(texts)
+	}
+	for ; texts != 0; texts &= texts - 1 {
+		tag := bits.TrailingZeros64(texts)
+		text := f.texts[tag]
+		*last.texts[tag] = *text
+		if text == f.long {
+			w.Text(*text)
+		} else {
+			w.Text(label.Clean(*text))
+		}
+	}
+}
 
 // read changes the fields that a record has.
 func (f *fields) read(r *Reader) {

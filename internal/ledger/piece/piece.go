@@ -25,9 +25,9 @@ type Header struct {
 	First, Last int64
 	// Keyed counts the records that have a key.
 	Keyed int64
-	// Global says that some requests have global keys.
+	// Streamed says that the facts are from a live stream, and Global that some requests have global keys.
 	Streamed, Global bool
-	// Mirrored says that the facts are the short ones of the mirror.
+	// Mirrored says that the facts are shortened ones from a ledger.mirror, a file that an earlier release wrote.
 	Mirrored bool
 	// hasVersions marks a piece of type Versions.
 	hasVersions bool
@@ -58,10 +58,7 @@ func New(t Type, h Header, records []byte) *Piece {
 		sealedAs = Published
 		h.hasVersions = true
 	}
-	var c changes
-	stored := new(Header).fields()
-	c.ofFields(h.fields(), stored)
-	c.write(&w, stored)
+	h.fields().write(&w, new(Header).fields())
 	row := Seal(sealedAs, w.Data, records)
 	start := headSize + len(w.Data)
 	return &Piece{Type: t, Header: h, Row: row, Records: row[start : start+len(records)]}
@@ -118,16 +115,17 @@ func (b *Builder) Begin(t Type, h Header) {
 // Fact adds an event under a key.
 func (b *Builder) Fact(e *usage.Event, key uint64) {
 	b.encoder.Fact(e, key)
-	b.note(e, key)
+	b.extend(e, key)
 }
 
-// Entry adds an entry.
-func (b *Builder) Entry(e *count.Entry) {
-	b.encoder.Entry(e)
-	b.note(&e.Event, e.Key)
+// Publication adds a publication.
+func (b *Builder) Publication(p *count.Publication) {
+	b.encoder.Publication(p)
+	b.extend(&p.Event, p.Key)
 }
 
-func (b *Builder) note(e *usage.Event, key uint64) {
+// extend brings the header up to date with a new record, and closes the piece if it is full.
+func (b *Builder) extend(e *usage.Event, key uint64) {
 	if e.Kind == usage.KindSession {
 		return
 	}

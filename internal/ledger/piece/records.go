@@ -1,18 +1,21 @@
 package piece
 
 import (
+	"time"
+
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// A record is a byte with its kind and whether a key follows, the key, and the fields
-// that differ from the last record's. A record of usage.KindSession holds for those after it.
+// A record is a byte with its kind and whether a key follows, the key, and the fields that differ from
+// those of the last record. A record of usage.KindSession holds for the records after it.
+// A publication or a sum is stored as a fact, followed by its further fields.
 
-// Encoder writes the records of one piece after another. They are all facts, or all entries.
+// Encoder writes the records of one piece after another. A piece holds only facts, only publications or only sums.
 type Encoder struct {
 	out        Writer
 	next, last *table
-	changes    changes
 	// session is that of the last record.
 	session *usage.Session
 }
@@ -32,42 +35,41 @@ func (enc *Encoder) Reset() {
 
 // Fact adds an event under a key.
 func (enc *Encoder) Fact(e *usage.Event, key uint64) {
-	if enc.isNew(e.Session) {
-		enc.writeSession()
+	if enc.changeSession(e.Session) {
+		enc.writeFact(usage.KindSession, 0)
 	}
-	switch e.Kind {
-	case usage.KindSession:
-	case usage.KindRequest:
-		enc.changes.ofRequest(e, new(e.Request.Tokens.Clamp()), &enc.last.values)
-		enc.writeChanges(e.Kind, key)
-	default:
-		enc.writeFact(e, key)
+	if e.Kind == usage.KindSession {
+		return
 	}
+	enc.next.Event = *e
+	if e.Kind == usage.KindRequest {
+		enc.next.Request.Tokens = e.Request.Tokens.Clamp()
+	}
+	enc.next.storeFact()
+	enc.writeFact(e.Kind, key)
 }
 
-// Entry adds an entry.
-func (enc *Encoder) Entry(e *count.Entry) {
-	next, last, c := enc.next, enc.last, &enc.changes
-	if enc.isNew(e.Session) || e.HomeID != last.HomeID || e.Home != last.Home || e.LabelSet != last.LabelSet {
-		enc.writeSession()
-		next.Home, next.HomeID, next.LabelSet = e.Home, e.HomeID, e.LabelSet
-		c.ofFields(&next.entry[usage.KindSession], &last.entry[usage.KindSession])
-		c.write(&enc.out, &last.entry[usage.KindSession])
-	}
-	enc.writeFact(&e.Event, e.Key)
-	if e.Kind != usage.KindRequest {
-		c.number(0, e.Sequence, &last.Sequence)
-		c.number(1, e.Capped, &last.Capped)
-	} else if !c.ofUsualEntry(e, &last.values) {
-		next.Entry = *e
-		next.storeFact()
-		next.storeEntry()
-		c.ofFields(&next.entry[e.Kind], &last.entry[e.Kind])
-	}
-	c.write(&enc.out, &last.entry[e.Kind])
+// Publication adds a publication. Only a retraction stores its cost, since any other's follows from its rates.
+func (enc *Encoder) Publication(p *count.Publication) {
+	next := enc.next
+	next.Publication = *p
+	next.moreEntries, next.duration = 0, 0
+	next.costGiven = p.Retracts
+	enc.writeEntry()
 }
 
-func (enc *Encoder) isNew(s *usage.Session) bool {
+// Sum adds a sum.
+func (enc *Encoder) Sum(s *count.Sum) {
+	next := enc.next
+	next.Publication = count.Publication{Entry: s.Entry}
+	next.moreEntries = s.Entries - 1
+	next.duration = s.Last.UnixMilli() - s.Time.UnixMilli()
+	next.costGiven = true
+	enc.writeEntry()
+}
+
+// changeSession reports whether a session differs from the last record's.
+func (enc *Encoder) changeSession(s *usage.Session) bool {
 	if s == enc.session {
 		return false
 	}
@@ -77,46 +79,42 @@ func (enc *Encoder) isNew(s *usage.Session) bool {
 	return !same
 }
 
-func (enc *Encoder) writeSession() {
-	enc.changes.ofFields(&enc.next.fact[usage.KindSession], &enc.last.fact[usage.KindSession])
-	enc.writeChanges(usage.KindSession, 0)
-}
-
-func (enc *Encoder) writeFact(e *usage.Event, key uint64) {
-	switch e.Kind {
-	case usage.KindRequest:
-		enc.changes.ofRequest(e, &e.Request.Tokens, &enc.last.values)
-	case usage.KindToolCall:
-		enc.changes.ofToolCall(e, &enc.last.values)
-	case usage.KindRateLimit:
-		enc.changes.ofRateLimit(e, &enc.last.values)
-	default:
-		enc.next.Event = *e
-		enc.next.storeFact()
-		enc.changes.ofFields(&enc.next.fact[e.Kind], &enc.last.fact[e.Kind])
+func (enc *Encoder) writeEntry() {
+	next, last := enc.next, enc.last
+	if enc.changeSession(next.Session) || next.HomeID != last.HomeID || next.Home != last.Home || next.LabelSet != last.LabelSet {
+		enc.writeFact(usage.KindSession, 0)
+		next.entry[usage.KindSession].write(&enc.out, &last.entry[usage.KindSession])
 	}
-	enc.writeChanges(e.Kind, key)
+	next.before = next.Whole.Beyond(next.Request.Tokens)
+	next.cost = pricing.Cost{}
+	if next.costGiven {
+		next.cost = next.Price.Cost
+	}
+	next.storeFact()
+	enc.writeFact(next.Kind, next.Key)
+	next.entry[next.Kind].write(&enc.out, &last.entry[next.Kind])
 }
 
-func (enc *Encoder) writeChanges(kind usage.Kind, key uint64) {
+func (enc *Encoder) writeFact(kind usage.Kind, key uint64) {
 	enc.out.Uint(uint64(kind)<<1 | bit(key != 0))
 	if key != 0 {
 		enc.out.Key(key)
 	}
-	enc.changes.write(&enc.out, &enc.last.fact[kind])
+	enc.next.fact[kind].write(&enc.out, &enc.last.fact[kind])
 }
 
 // Decoder reads records. It is for one piece at a time.
 type Decoder struct {
-	in    Reader
-	table *table
-	entry count.Entry
+	in          Reader
+	table       *table
+	publication count.Publication
+	sum         count.Sum
 }
 
 // NewDecoder returns a Decoder.
 func NewDecoder() *Decoder { return &Decoder{table: newTable()} }
 
-// Facts visits each fact, those of usage.KindSession too. visit must not change it.
+// Facts visits each fact, those of usage.KindSession too. visit must not change the fact.
 func (d *Decoder) Facts(records []byte, visit func(*usage.Event)) error {
 	t := d.begin(records)
 	for d.next(false) {
@@ -125,18 +123,28 @@ func (d *Decoder) Facts(records []byte, visit func(*usage.Event)) error {
 	return d.in.Err()
 }
 
-// Entries visits each entry. visit may change it.
-func (d *Decoder) Entries(records []byte, visit func(*count.Entry)) error {
+// Publications visits each publication. visit may change it.
+func (d *Decoder) Publications(records []byte, visit func(*count.Publication)) error {
 	t := d.begin(records)
 	for d.next(true) {
-		if t.Kind == usage.KindSession {
-			continue
+		if t.Kind != usage.KindSession {
+			d.publication = t.Publication
+			t.loadPrice(&d.publication.Entry)
+			visit(&d.publication)
 		}
-		d.entry = t.Entry
-		if t.Kind == usage.KindRequest {
-			t.loadRequest(&d.entry)
+	}
+	return d.in.Err()
+}
+
+// Sums visits each sum. visit may change it.
+func (d *Decoder) Sums(records []byte, visit func(*count.Sum)) error {
+	t := d.begin(records)
+	for d.next(true) {
+		if t.Kind != usage.KindSession {
+			d.sum = count.Sum{Entry: t.Entry, Entries: 1 + t.moreEntries, Last: time.UnixMilli(t.millis + t.duration).UTC()}
+			t.loadPrice(&d.sum.Entry)
+			visit(&d.sum)
 		}
-		visit(&d.entry)
 	}
 	return d.in.Err()
 }
@@ -148,7 +156,7 @@ func (d *Decoder) begin(records []byte) *table {
 }
 
 // next reads a record. It passes over those of a kind that only a later release knows.
-func (d *Decoder) next(entries bool) bool {
+func (d *Decoder) next(hasEntryFields bool) bool {
 	t := d.table
 	for len(d.in.data) > 0 {
 		head := d.in.Uint()
@@ -158,7 +166,7 @@ func (d *Decoder) next(entries bool) bool {
 			t.Key = d.in.Key()
 		}
 		t.fact[t.Kind].read(&d.in)
-		if entries {
+		if hasEntryFields {
 			t.entry[t.Kind].read(&d.in)
 		}
 		switch {

@@ -23,7 +23,7 @@ const (
 	Withdrawn
 	// Published are entries that serve has added to its counters.
 	Published
-	Note
+	Metadata
 	Log
 	Group
 	_ // Ledgers store these numbers.

@@ -25,7 +25,6 @@ func NewVersions(group int64, versions []Version) (pieces []*Piece) {
 	for some := range slices.Chunk(versions, versionsPerPiece) {
 		var (
 			w          Writer
-			c          changes
 			next, last Version
 		)
 		nextFields, lastFields := next.fields(), last.fields()
@@ -33,8 +32,7 @@ func NewVersions(group int64, versions []Version) (pieces []*Piece) {
 		for _, next = range some {
 			w.Uint(versionKind<<1 | 1)
 			w.Key(next.Record)
-			c.ofFields(nextFields, lastFields)
-			c.write(&w, lastFields)
+			nextFields.write(&w, lastFields)
 			w.Uint(0) // An entry's own fields, of which a version has none.
 		}
 		pieces = append(pieces, New(Versions, Header{Group: group, Index: int64(len(pieces))}, w.Data))

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -29,7 +28,8 @@ var ErrNewer = errors.New("the ledger was written by a newer codex-exporter")
 // ErrFull is for a failure of the disk, which SQLite does not tell from a lack of room.
 var ErrFull = errors.New("the disk is full or failing")
 
-// All tables are alike. What a row says is in its sealed data; the other columns only help to find it.
+// All tables are alike. The table notes holds the metadata, and books the session groups.
+// What a row says is in its sealed data; the other columns only help to find it.
 // Groups lie in the order of their hashes, so the index by day has their data too: a question then reads a few pages in a row.
 const schema = `
 CREATE TABLE notes  (id INTEGER PRIMARY KEY, key INTEGER, changed INTEGER, names TEXT, data BLOB);
@@ -76,41 +76,32 @@ func URI(path string, options url.Values) string {
 // existing names a file that is to be written, but not made.
 func existing(path string) string { return URI(path, url.Values{"mode": {"rw"}}) }
 
-// Create makes an empty store at a path that is free. An empty path keeps it in memory. No other process may open the file before its first commit.
+// Create makes an empty store in place of any file at a path. With an empty path the store is kept in memory.
 func Create(path string) (*Store, error) {
 	uri := "file:/" + rand.Text() + "?vfs=memdb"
-	var drafted time.Time
 	if path != "" {
 		uri = existing(path)
-		drafted = time.Now()
 		if err := os.WriteFile(path, nil, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	s, err := connect(uri, true, fmt.Sprintf("PRAGMA page_size = %d; %s; %s; BEGIN; %s COMMIT;", piece.PageSize, howToDraft, howToWrite, schema))
-	if err != nil {
-		return nil, err
-	}
-	s.Format = Format
-	s.drafted = drafted
-	s.wal.path = path
-	return s, nil
+	return connect(uri, true, create(howToWrite))
+}
+
+// create returns the statements that make a store, with some pragmas.
+func create(pragmas string) string {
+	return fmt.Sprintf("PRAGMA page_size = %d; %s; BEGIN; %s PRAGMA user_version = %d; COMMIT", piece.PageSize, pragmas, schema, Format)
 }
 
 // CreateCopy makes a store in an empty file that no one reads before it is whole, and that needs no side files afterwards.
 func CreateCopy(path string) (*Store, error) {
-	const once = "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; %s PRAGMA user_version = %d"
-	return connect(existing(path), true, fmt.Sprintf(once, piece.PageSize, schema, Format))
+	return connect(existing(path), true, create("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"))
 }
 
 // Open opens a store of any format up to ours. One that is not for writing sees one state of the ledger throughout.
 func Open(path string, write bool) (*Store, error) {
 	if write {
-		s, err := connect(existing(path), true, "")
-		if err == nil {
-			s.wal.path = path
-		}
-		return s, err
+		return connect(existing(path), true, "")
 	}
 	// A reader seldom comes back to a page, and filling SQLite's usual cache takes a hook longer than reading.
 	s, err := connect(URI(path, url.Values{"mode": {"ro"}}), false, "PRAGMA cache_size = 24; BEGIN")
@@ -143,7 +134,7 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 		err = checkFormat(s.Format)
 	}
 	if err == nil && writes && first == "" && s.Format == Format {
-		err = s.prepareToWrite()
+		err = s.exec(howToWrite)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -151,14 +142,22 @@ func connect(uri string, writes bool, first string) (*Store, error) {
 	return s, nil
 }
 
-// howToWrite has deleted rows overwritten, so that a repair does not find what was replaced.
-// Each statement's own journal stays in memory: as a file it would cost more than the row.
-// On macOS only a full fsync reaches the disk.
-const howToWrite = "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON"
+const howToWrite = `
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2000;
+PRAGMA journal_size_limit = 4194304; PRAGMA wal_autocheckpoint = 100;
+PRAGMA fullfsync = ON;      -- On macOS only this reaches the disk.
+PRAGMA temp_store = MEMORY; -- As a file, each statement's journal would cost more than its row.
+PRAGMA secure_delete = ON   /* A repair must not find the rows that were replaced. */`
 
-func (s *Store) prepareToWrite() error {
-	return s.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2000; PRAGMA journal_size_limit = 4194304; " +
-		keepWALShort + "; " + howToWrite)
+// SyncFile forces a file to the disk, if it is there.
+func SyncFile(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // Close drops what was not committed.
@@ -169,7 +168,7 @@ func (s *Store) Close() error {
 	for _, statement := range s.statements {
 		_ = statement.Close() // Closing the connection reports what matters.
 	}
-	return errors.Join(s.wal.failure(), s.conn.Close(), s.db.Close())
+	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
 // RescueTo writes what has been committed to a new file, through the store's own connection, which still has a file that was deleted.

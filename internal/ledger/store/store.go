@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
@@ -21,7 +20,7 @@ import (
 type Table int
 
 const (
-	Notes Table = iota
+	Metadata Table = iota
 	Logs
 	Groups
 	Pieces
@@ -53,11 +52,6 @@ type Store struct {
 	begun       bool
 	waiting     [tables]map[int64]Row
 	waitingSize int
-	wal         wal
-	// drafted is when a file was made that is still a draft.
-	drafted time.Time
-	// draftSynced is what wal.added was at the last sync of the draft.
-	draftSynced int
 }
 
 // Conn is for reading an older format.
@@ -77,7 +71,7 @@ func (s *Store) Delete(t Table, id int64) { s.Put(t, Row{ID: id}) }
 
 // Dirty reports whether there is anything to commit.
 func (s *Store) Dirty() bool {
-	return s != nil && s.writes && (s.begun || s.waitingSize > 0 || s.isDraft())
+	return s != nil && s.writes && (s.begun || s.waitingSize > 0)
 }
 
 // Get returns a row's data, or nil if there is no such row.
@@ -233,12 +227,9 @@ func (s *Store) exec(text string) error {
 // spillAt is how many bytes of changes wait in memory within a long transaction.
 const spillAt = 512 << 10
 
-// IsFull reports whether so many changes wait that it is time to Spill.
-func (s *Store) IsFull() bool { return s.writes && s.waitingSize >= spillAt }
-
-// SpillIfFull is Spill, once the store IsFull.
+// SpillIfFull is Spill, once enough changes wait.
 func (s *Store) SpillIfFull() error {
-	if !s.IsFull() {
+	if s.waitingSize < spillAt {
 		return nil
 	}
 	return s.Spill()
@@ -250,17 +241,13 @@ func (s *Store) Spill() error {
 		return nil
 	}
 	if !s.begun {
-		if err := s.wal.failure(); err != nil {
-			return err
-		}
-		s.wal.added = 0
 		if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 			return err
 		}
 		s.begun = true
 	}
 	// Pieces go first, and so lie nearer the start of the file, where a truncation is less likely to take them.
-	for _, t := range [...]Table{Pieces, Notes, Groups, Logs} {
+	for _, t := range [...]Table{Pieces, Metadata, Groups, Logs} {
 		for _, id := range slices.Sorted(maps.Keys(s.waiting[t])) {
 			if err := s.write(t, s.waiting[t][id]); err != nil {
 				return err
@@ -268,35 +255,24 @@ func (s *Store) Spill() error {
 		}
 		s.waiting[t] = nil
 	}
-	s.wal.added += s.waitingSize
 	s.waitingSize = 0
 	return nil
 }
 
 func (s *Store) write(t Table, row Row) error {
 	if row.Data == nil {
-		_, err := s.change("DELETE FROM "+t.String()+" WHERE id = ?", row.ID)
-		return err
+		return s.change("DELETE FROM "+t.String()+" WHERE id = ?", row.ID)
 	}
-	// In a long scan most rows are new, and REPLACE first copies each page that it may change.
-	into := " INTO " + t.String() + " VALUES (?, ?, ?, ?, ?)"
-	added, err := s.change("INSERT OR IGNORE"+into, row.ID, row.Key, row.Changed, row.Names, row.Data)
-	if err == nil && added == 0 {
-		_, err = s.change("REPLACE"+into, row.ID, row.Key, row.Changed, row.Names, row.Data)
-	}
-	return err
+	return s.change("REPLACE INTO "+t.String()+" VALUES (?, ?, ?, ?, ?)", row.ID, row.Key, row.Changed, row.Names, row.Data)
 }
 
-func (s *Store) change(text string, arguments ...any) (rows int64, err error) {
+func (s *Store) change(text string, arguments ...any) error {
 	statement, err := s.prepared(text)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	result, err := statement.Exec(arguments...)
-	if err != nil {
-		return 0, classify(err)
-	}
-	return result.RowsAffected()
+	_, err = statement.Exec(arguments...)
+	return classify(err)
 }
 
 // Commit stores all changes, or none. After an error, call Rollback.
@@ -305,12 +281,6 @@ func (s *Store) Commit() error {
 		return err
 	}
 	s.begun = false
-	switch {
-	case s.isDraft():
-		return s.commitDraft()
-	case s.wal.added >= largeCommit && s.wal.path != "":
-		return s.commitLarge()
-	}
 	return s.exec("COMMIT")
 }
 
@@ -323,9 +293,6 @@ func (s *Store) Rollback() {
 	s.waiting = [tables]map[int64]Row{}
 	s.waitingSize = 0
 }
-
-// Writes reports whether changes are written.
-func (s *Store) Writes() bool { return s.writes }
 
 // SetWrites says whether changes are written, or stay in memory.
 func (s *Store) SetWrites(writes bool) { s.writes = writes }

@@ -57,7 +57,7 @@ func New(c *config.Config, o Options) *History {
 }
 
 // Add takes an entry.
-func (h *History) Add(e *count.Entry) {
+func (h *History) Add(e *count.Publication) {
 	if s := h.stepAfter(e.Time); s != h.current {
 		h.growth.Take(h.record)
 		h.current = s

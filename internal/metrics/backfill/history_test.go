@@ -37,10 +37,9 @@ func samplesOf(c *config.Config, o Options, entries []count.Entry) *Samples {
 	var caps count.Caps
 	for _, e := range entries {
 		if e.Kind == usage.KindCompaction {
-			caps.Decide(&e, 2)
-			new(count.Masker).Mask(&e)
+			caps.Mask(&e, caps.Decide(&e, 2))
 		}
-		h.Add(&e)
+		h.Add(&count.Publication{Entry: e})
 	}
 	return h.Samples()
 }
@@ -116,7 +115,7 @@ func randomEntries(requests int, span time.Duration, visit func(*count.Entry)) {
 	for requests > 0 {
 		e := count.Entry{
 			Event: usage.Event{Time: noon.Add(time.Duration(r.Int64N(int64(span))))},
-			Home:  "codex", Final: true,
+			Home:  "codex", Growth: count.Growth{Final: true},
 		}
 		e.Session = &usage.Session{Agent: "codex", ID: "s", Role: usage.RoleMain, Project: fmt.Sprint("p", r.IntN(8))}
 		model := fmt.Sprint("m", r.IntN(4))
@@ -144,7 +143,7 @@ func TestEachStepEqualsTheLiveSeriesAtThatTime(t *testing.T) {
 			live, b := metrics.New(&c, time.Now), metrics.NewBuilder(&c, got.Time)
 			for i := range entries {
 				if entries[i].Time.Before(got.Time) {
-					live.Add(&entries[i])
+					live.Add(&count.Publication{Entry: entries[i]})
 				}
 			}
 			live.CollectLifetime(b)
@@ -190,7 +189,7 @@ func BenchmarkHalfAYear(b *testing.B) {
 	c := config.Default()
 	for b.Loop() {
 		h := New(&c, Options{Until: noon.Add(span), Step: 5 * time.Minute})
-		randomEntries(750_000, span, h.Add)
+		randomEntries(750_000, span, func(e *count.Entry) { h.Add(&count.Publication{Entry: *e}) })
 		samples, changes := h.Samples(), 0
 		if err := samples.WriteOpenMetrics(b.Context(), io.Discard, "j", "i", func(int64) {}); err != nil {
 			b.Fatal(err)

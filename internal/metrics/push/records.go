@@ -90,7 +90,7 @@ func (r *Records) Send(ctx context.Context, box Outbox) error {
 	}
 	defer l.Close()
 	d := &delivery{Records: r, box: box}
-	end, err := l.Unsent(func(one *group.Record, after ledger.Cursor) error {
+	end, err := l.Records.Unsent(func(one *group.Record, after ledger.Cursor) error {
 		d.batch = append(d.batch, logRecord(record.New(one)))
 		if len(d.batch) < maxRecords {
 			return nil

@@ -58,7 +58,7 @@ func (d *delivery) newestUnsent() (newest *logs.LogRecord) {
 		return nil
 	}
 	defer l.Close()
-	_, err = l.Unsent(func(one *group.Record, _ ledger.Cursor) error {
+	_, err = l.Records.Unsent(func(one *group.Record, _ ledger.Cursor) error {
 		if r := record.New(one); uint64(r.Time.UnixNano()) > newest.GetTimeUnixNano() {
 			newest = logRecord(r)
 		}

@@ -107,7 +107,7 @@ func (p *overview) LimitsBeside() bool { return len(p.Accounts) == 1 && len(p.Ac
 
 func (v *visit) agentTabs() (tabs []choice) {
 	var names []string
-	for _, h := range v.ledger.Histories() {
+	for _, h := range v.ledger.Homes.Histories() {
 		if h.InView && h.Path != "" && !slices.Contains(names, h.Agent) {
 			names = append(names, h.Agent)
 		}
@@ -124,10 +124,10 @@ func (v *visit) agentTabs() (tabs []choice) {
 }
 
 func (v *visit) watched() (paths []string) {
-	if anyInView(v.ledger.Histories()) {
+	if anyInView(v.ledger.Homes.Histories()) {
 		return nil
 	}
-	for _, h := range v.ledger.Homes() {
+	for _, h := range v.ledger.Homes.InView() {
 		if h.Path != "" {
 			paths = append(paths, h.Path)
 		}

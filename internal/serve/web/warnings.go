@@ -61,7 +61,7 @@ func (v *visit) shows(agent, home string) bool {
 }
 
 func (v *visit) warnOfLedger() {
-	histories := v.ledger.Histories()
+	histories := v.ledger.Homes.Histories()
 	v.warnOfHidden(histories)
 	v.warnOfMissing(histories)
 	v.warnOfEmpty(histories)
@@ -84,7 +84,7 @@ func (v *visit) warnOfHidden(histories []ledger.History) {
 
 func (v *visit) warnOfMissing(histories []ledger.History) {
 	missing := slices.DeleteFunc(slices.Clone(v.Missing), func(path string) bool {
-		return slices.ContainsFunc(v.ledger.Homes(), func(h *ledger.Home) bool { return h.Path == path && !v.shows(h.Agent, h.Label) })
+		return slices.ContainsFunc(v.ledger.Homes.InView(), func(h *ledger.Home) bool { return h.Path == path && !v.shows(h.Agent, h.Label) })
 	})
 	// Someone who has yet to run an agent has made no mistake.
 	if len(missing) == 0 || len(histories) == 0 && len(v.Config.Homes) == 0 {
@@ -102,7 +102,7 @@ func (v *visit) warnOfMissing(histories []ledger.History) {
 // warnOfEmpty names the chosen homes that have no usage. If none has any, the overview names the folders itself.
 func (v *visit) warnOfEmpty(histories []ledger.History) {
 	var empty []string
-	for _, h := range v.ledger.Homes() {
+	for _, h := range v.ledger.Homes.InView() {
 		used := slices.ContainsFunc(histories, func(past ledger.History) bool { return past.Label == h.Label })
 		chosen := slices.ContainsFunc(v.Config.Homes, func(c config.Home) bool { return c.Path == h.Path })
 		if chosen && !used && v.shows(h.Agent, h.Label) && !slices.Contains(v.Missing, h.Path) {

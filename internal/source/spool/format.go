@@ -71,7 +71,7 @@ func (reader) Restore([]byte) error { return nil }
 func (reader) Parse(line []byte, emit parser.Emit) error {
 	var r record
 	switch err := json.Unmarshal(line, &r); {
-	case r.Spool > runVersion:
+	case r.Spool > version:
 		return fmt.Errorf("%w: it is of spool format %d, which a newer release wrote", parser.ErrUnknown, r.Spool)
 	case err == nil && r.Unknown != "":
 		return fmt.Errorf("%w: a command's stream had one: %s", parser.ErrUnknown, label.Clean(r.Unknown))

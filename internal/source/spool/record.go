@@ -8,12 +8,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// A record has the oldest version that can hold it, so that an older release reads all that it knows.
-const (
-	version = 1
-	// runVersion added the records of usage.KindRun.
-	runVersion = 2
-)
+// version is that of the records that are written. Version 1 had no usage.KindRun, and is still read.
+const version = 2
 
 type header struct {
 	// Spool is the version of the format. It comes first, for Detect.
@@ -41,19 +37,15 @@ type record struct {
 }
 
 func newRecord(e *usage.Event) *record {
-	r := &record{
+	return &record{
 		header: header{Spool: version}, Time: e.Time, Key: e.Key, Scope: e.Scope, Kind: e.Kind, Session: *e.Session, TurnID: e.TurnID,
 		Request: e.Request, Turn: e.Turn, ToolCall: e.ToolCall, Compaction: e.Compaction, RateLimit: e.RateLimit, Run: e.Run,
 	}
-	if e.Kind == usage.KindRun {
-		r.Spool = runVersion
-	}
-	return r
 }
 
 // isSound reports whether a record is of a kind that is kept, with tags that a user could have given.
 func (r *record) isSound() bool {
-	if r.Spool < version || r.Scope > usage.Global || r.Session.Agent == "" {
+	if r.Spool < 1 || r.Scope > usage.Global || r.Session.Agent == "" {
 		return false
 	}
 	if r.Kind != usage.KindRun {

@@ -26,9 +26,9 @@ func TestRequestsThatShareAKeyAreToldFromCopies(t *testing.T) {
 		"a twin with another answer":         {fact("b", 2, 100, 12, false), true},
 		"the id again later in the session":  {fact("a", 9, 120, 9, false), true},
 	} {
-		var p Peers
-		first, second := p.KeyOf(fact("a", 1, 100, 9, false)), p.KeyOf(test.second)
-		if first != 7 || (second != 7) != test.apart || p.KeyOf(test.second) != second {
+		var p requestIndex
+		first, second := p.keyOf(fact("a", 1, 100, 9, false)), p.keyOf(test.second)
+		if first != 7 || (second != 7) != test.apart || p.keyOf(test.second) != second {
 			t.Errorf("%s: keys %d and %d", name, first, second)
 		}
 	}
