@@ -33,7 +33,6 @@ type loop struct {
 	// windowsStale says that facts have changed since the quota windows were read, and windowsDue when they may be read again.
 	windowsStale bool
 	windowsDue   time.Time
-	sync         syncState
 	missing      map[string]bool
 	failures     int
 	lastError    string
@@ -113,6 +112,7 @@ func pace(cost, least time.Duration) time.Duration {
 
 func (srv *Server) apply(s Settings) {
 	srv.loop.settings = s
+	srv.syncFolder.dir = s.Config.SyncDir
 	srv.ledger.SetView(ledger.NewView(s.Config, s.Prices, srv.now))
 }
 
@@ -196,7 +196,7 @@ func (srv *Server) scan(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := srv.readSyncFolder(); err != nil {
+	if err := srv.syncFolder.read(); err != nil {
 		return err
 	}
 	before := srv.readErrors()

@@ -27,13 +27,14 @@ type Settings struct {
 
 // Server owns the ledger. One goroutine, in Run, reads logs; any may ask for totals.
 type Server struct {
-	env      config.Env
-	logger   *slog.Logger
-	now      func() time.Time
-	started  time.Time
-	ledger   *ledger.Ledger
-	follower *follow.Follower
-	loop     loop
+	env        config.Env
+	logger     *slog.Logger
+	now        func() time.Time
+	started    time.Time
+	ledger     *ledger.Ledger
+	follower   *follow.Follower
+	loop       loop
+	syncFolder *syncFolder
 
 	refreshes chan chan struct{}
 	reloads   chan Settings
@@ -45,8 +46,6 @@ type Server struct {
 	upkeeping, suspect atomic.Bool
 	// backupAfter puts off the next backup, in Unix milliseconds.
 	backupAfter atomic.Int64
-	// synced is the ledger's SharedState as of the last file that was written to the sync folder.
-	synced atomic.Uint64
 	// sendsRecords says that the records need their versions.
 	sendsRecords bool
 
@@ -87,7 +86,8 @@ func NewServer(l *ledger.Ledger, s Settings, env config.Env, logger *slog.Logger
 		env: env, logger: logger, now: now, started: now(), ledger: l, follower: follow.New(l, logger),
 		refreshes: make(chan chan struct{}), reloads: make(chan Settings), ready: make(chan struct{}),
 		unsynced: make(chan struct{}, 1), wake: make(chan struct{}, 1), upkeep: make(chan upkeepJob, 1),
-		state: State{Settings: s}, sendsRecords: s.Config.OTLP.Records,
+		syncFolder: &syncFolder{ledger: l, logger: logger, now: now},
+		state:      State{Settings: s}, sendsRecords: s.Config.OTLP.Records,
 	}
 	srv.outbox.marks = make(chan mark)
 	srv.apply(s)

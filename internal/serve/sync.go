@@ -2,8 +2,10 @@ package serve
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -13,58 +15,65 @@ import (
 // bytesSyncedPerSecond spaces out the rewrites of this machine's file by its size, since a sync tool sends each one.
 const bytesSyncedPerSecond = 100_000
 
-// syncState is what the loop knows of the sync folder.
-type syncState struct {
+// syncFolder is the folder that several machines share. It is for the loop's goroutine, apart from written.
+type syncFolder struct {
+	ledger *ledger.Ledger
+	logger *slog.Logger
+	now    func() time.Time
+	// dir is empty if there is no such folder.
+	dir string
 	// seen has the stamp that each file had when it was last dealt with. A file that could not be read has none.
 	seen map[string]source.Stamp
-	// ledger and generation are those of the ledger for which that holds.
-	ledger     string
-	generation int64
+	// seenByID and seenInGeneration describe the ledger for which seen holds.
+	seenByID         string
+	seenInGeneration int64
 	// complaints has the last warning about each path, so that it is not repeated.
 	complaints map[string]string
+	// written is the ledger's SharedState as of the last file that was written here.
+	written atomic.Uint64
 }
 
-// readSyncFolder takes in the files in the sync folder that are new or have changed. It comes before
+// read takes in the files in the sync folder that are new or have changed. It comes before
 // publishing, so that a restored ledger does not publish again what its newer copy has.
-func (srv *Server) readSyncFolder() error {
-	dir := srv.loop.settings.Config.SyncDir
-	if dir == "" {
+func (f *syncFolder) read() error {
+	if f.dir == "" {
 		return nil
 	}
-	s, l := &srv.loop.sync, srv.ledger
-	if s.ledger != l.Info().ID || s.generation != l.Info().Generation {
-		*s = syncState{seen: map[string]source.Stamp{}, ledger: l.Info().ID, generation: l.Info().Generation, complaints: map[string]string{}}
+	if info := f.ledger.Info(); f.seenByID != info.ID || f.seenInGeneration != info.Generation {
+		f.seenByID, f.seenInGeneration = info.ID, info.Generation
+		f.seen = map[string]source.Stamp{}
+		f.complaints = map[string]string{}
 	}
-	paths, err := ledger.SyncFiles(dir)
-	srv.complain(dir, "Cannot read the sync folder; will keep trying", err)
+	paths, err := ledger.SyncFiles(f.dir)
+	f.complain(f.dir, "Cannot read the sync folder; will keep trying", err)
 	for _, path := range paths {
 		stamp, err := source.StampOf(path, 0)
-		if err != nil || stamp == s.seen[path] {
+		if err != nil || stamp == f.seen[path] {
 			continue
 		}
-		err = srv.readSyncFile(path)
+		err = f.readFile(path)
 		bad, isBad := errors.AsType[*ledger.FileError](err)
 		switch {
 		case err == nil:
-			s.seen[path] = stamp
-			delete(s.complaints, path)
+			f.seen[path] = stamp
+			delete(f.complaints, path)
 		case !isBad:
 			return err
 		case !bad.IsUnusable():
-			srv.complain(path, "Cannot read a file in the sync folder; will keep trying", err)
-		case path == srv.syncPath():
-			srv.complain(path, "Cannot move this machine's damaged file in the sync folder aside", srv.moveAside(path, err))
+			f.complain(path, "Cannot read a file in the sync folder; will keep trying", err)
+		case path == f.ownPath():
+			f.complain(path, "Cannot move this machine's damaged file in the sync folder aside", f.moveAside(path, err))
 		default:
-			s.seen[path] = stamp
-			srv.complain(path, "Passing over a file in the sync folder until it changes", err)
+			f.seen[path] = stamp
+			f.complain(path, "Passing over a file in the sync folder until it changes", err)
 		}
 	}
 	return nil
 }
 
-func (srv *Server) readSyncFile(path string) error {
-	l := srv.ledger
-	if path == srv.syncPath() {
+func (f *syncFolder) readFile(path string) error {
+	l := f.ledger
+	if path == f.ownPath() {
 		if relation, err := l.Backups.CatchUpWith(path, ledger.SyncFolder); relation != ledger.Cloned || err != nil {
 			return err
 		}
@@ -74,43 +83,42 @@ func (srv *Server) readSyncFile(path string) error {
 		_, err = l.Backups.CatchUpWith(path, ledger.Elsewhere)
 	}
 	if merged.Facts > 0 {
-		srv.logger.Info("Merged", "machine", merged.Machine, "path", path, "facts", merged.Facts)
+		f.logger.Info("Merged", "machine", merged.Machine, "path", path, "facts", merged.Facts)
 	}
 	return err
 }
 
 // moveAside makes room for this machine's file, and destroys nothing.
-func (srv *Server) moveAside(path string, cause error) error {
-	aside := path + ".damaged-" + srv.now().UTC().Format("20060102T150405.000")
+func (f *syncFolder) moveAside(path string, cause error) error {
+	aside := path + ".damaged-" + f.now().UTC().Format("20060102T150405.000")
 	if err := os.Rename(path, aside); err != nil {
 		return err
 	}
-	srv.logger.Warn("This machine's file in the sync folder was unusable; moved it aside, and will write a new one", "moved_to", aside, "err", cause)
+	f.logger.Warn("This machine's file in the sync folder was unusable; moved it aside, and will write a new one", "moved_to", aside, "err", cause)
 	return nil
 }
 
-func (srv *Server) complain(path, message string, err error) {
-	complaints := srv.loop.sync.complaints
-	if err != nil && complaints[path] != err.Error() {
-		complaints[path] = err.Error()
-		srv.logger.Warn(message, "err", err)
+func (f *syncFolder) complain(path, message string, err error) {
+	if err != nil && f.complaints[path] != err.Error() {
+		f.complaints[path] = err.Error()
+		f.logger.Warn(message, "err", err)
 	}
 }
 
-func (srv *Server) syncPath() string {
-	return filepath.Join(srv.loop.settings.Config.SyncDir, srv.ledger.Backups.SyncName())
+func (f *syncFolder) ownPath() string {
+	return filepath.Join(f.dir, f.ledger.Backups.SyncName())
 }
 
-// syncDue returns the path of this machine's file in the sync folder if that should be written now.
-func (srv *Server) syncDue(atOnce bool) string {
-	shared := srv.ledger.Backups.SharedState()
-	if srv.loop.settings.Config.SyncDir == "" || shared == 0 || srv.ledger.Fault() != nil {
+// due returns the path of this machine's file in the sync folder if that should be written now.
+func (f *syncFolder) due(atOnce bool) string {
+	shared := f.ledger.Backups.SharedState()
+	if f.dir == "" || shared == 0 || f.ledger.Fault() != nil {
 		return ""
 	}
-	path := srv.syncPath()
+	path := f.ownPath()
 	if info, err := os.Stat(path); err == nil {
 		pause := time.Duration(max(info.Size()-1<<20, 0)/bytesSyncedPerSecond) * time.Second
-		if shared == srv.synced.Load() || !atOnce && srv.now().Sub(info.ModTime()).Abs() < pause {
+		if shared == f.written.Load() || !atOnce && f.now().Sub(info.ModTime()).Abs() < pause {
 			return ""
 		}
 	}

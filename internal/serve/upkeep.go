@@ -29,7 +29,7 @@ func (srv *Server) planUpkeep() {
 	if srv.upkeeping.Load() || srv.now().UnixMilli() < srv.backupAfter.Load() {
 		return
 	}
-	job := upkeepJob{backUp: l.Backups.Due(), syncPath: srv.syncDue(false)}
+	job := upkeepJob{backUp: l.Backups.Due(), syncPath: srv.syncFolder.due(false)}
 	if job.backUp || job.syncPath != "" || !srv.loop.checked && !l.Sound() {
 		job.open = l.Reader()
 		srv.upkeeping.Store(true)
@@ -83,7 +83,7 @@ func (srv *Server) runUpkeep(job upkeepJob) error {
 	if syncErr := l.Backups.CopyTo(job.syncPath, ledger.SyncFolder); syncErr != nil {
 		return errors.Join(err, syncErr)
 	}
-	srv.synced.Store(l.Backups.SharedState())
+	srv.syncFolder.written.Store(l.Backups.SharedState())
 	return err
 }
 
@@ -121,7 +121,7 @@ func (srv *Server) ScanOnce(ctx context.Context) error {
 	if err := srv.Scan(ctx); err != nil {
 		return err
 	}
-	job := upkeepJob{open: l.Reader(), backUp: l.Backups.Due(), syncPath: srv.syncDue(true)}
+	job := upkeepJob{open: l.Reader(), backUp: l.Backups.Due(), syncPath: srv.syncFolder.due(true)}
 	if !job.backUp && job.syncPath == "" {
 		return nil
 	}
