@@ -4,11 +4,11 @@ package corpus
 
 import (
 	"archive/tar"
-	"bytes"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,8 +22,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-//go:embed testdata/corpus.tar.zst
-var archive []byte
+//go:embed testdata/*.tar.zst
+var archives embed.FS
 
 // Case is one recording.
 type Case struct {
@@ -89,19 +89,34 @@ type Request struct {
 	OutputInLog  int64  `json:"output_in_log"`
 }
 
-var unpack = sync.OnceValues(func() (map[string]map[string]map[string][]byte, error) {
-	decoder, err := zstd.NewReader(bytes.NewReader(archive), zstd.WithDecoderConcurrency(1))
+// recordings has the contents of each file, by group, case and path.
+type recordings map[string]map[string]map[string][]byte
+
+var unpack = sync.OnceValues(func() (recordings, error) {
+	groups := recordings{}
+	paths, err := fs.Glob(archives, "testdata/*")
+	for _, path := range paths {
+		err = errors.Join(err, groups.add(path))
+	}
+	return groups, err
+})
+
+func (groups recordings) add(path string) error {
+	archive, err := archives.Open(path)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	decoder, err := zstd.NewReader(archive, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return err
 	}
 	defer decoder.Close()
-	groups := map[string]map[string]map[string][]byte{}
 	for r := tar.NewReader(decoder); ; {
 		header, err := r.Next()
 		if errors.Is(err, io.EOF) {
-			return groups, nil
+			return nil
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		if header.Typeflag != tar.TypeReg {
 			continue
@@ -115,12 +130,12 @@ var unpack = sync.OnceValues(func() (map[string]map[string]map[string][]byte, er
 			groups[group][name] = map[string][]byte{}
 		}
 		if groups[group][name][path], err = io.ReadAll(r); err != nil {
-			return nil, err
+			return err
 		}
 	}
-})
+}
 
-// Cases returns the cases of some of the groups "rollouts", "field", "streams", "agents" and "homes".
+// Cases returns the cases of some groups, such as "rollouts". testdata/README.md lists them.
 func Cases(t testing.TB, groups ...string) []Case {
 	t.Helper()
 	all, err := unpack()
