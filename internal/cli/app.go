@@ -25,7 +25,8 @@ const (
 	exitLimitReached = 3
 )
 
-// app is the surroundings of a command.
+// app is the surroundings of a command: streams, environment, clock, flags, logger, settings and the ledger.
+// A command adds no method to it. It is plain functions that take an *app, or a small type that holds one.
 type app struct {
 	stdin io.Reader
 	// While a command runs, stdout and stderr escape what could harm a terminal. The raw ones do not.
@@ -63,7 +64,7 @@ func Main() int {
 func (a *app) run(ctx context.Context, args []string) int {
 	a.rawStdout, a.rawStderr = a.stdout, a.stderr
 	a.stdout, a.stderr = human.SafeWriter(a.stdout), human.SafeWriter(a.stderr)
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetArgs(args)
 	// Cobra checks flags and arguments before this hook, so any earlier error is one of usage.
 	understood := false
@@ -89,9 +90,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	return exitFailure
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	// With no command, the program serves.
-	root := a.serveCommand()
+	root := serveCommand(a)
 	root.Use = "codex-exporter"
 	root.Short = "Exact token and cost metrics from Codex's session logs"
 	root.Long = root.Short + ".\n\nWith no command it serves them, as 'codex-exporter serve' does."
@@ -104,10 +105,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.flags.Register(root.PersistentFlags())
-	addGroup(root, "Ask where the money and the quota went:", a.statusCommand(), a.explainCommand(), a.reportCommand(), a.eventsCommand())
-	addGroup(root, "Limit the spending:", a.guardCommand(), a.runCommand())
-	addGroup(root, "Serve and send:", a.serveCommand(), a.serviceCommand(), a.backfillCommand(), a.exportCommand())
-	addGroup(root, "Check and maintain:", a.doctorCommand(), a.reconcileCommand(), a.pricesCommand(), a.ledgerCommand())
+	addGroup(root, "Ask where the money and the quota went:", statusCommand(a), explainCommand(a), reportCommand(a), eventsCommand(a))
+	addGroup(root, "Limit the spending:", guardCommand(a), runCommand(a))
+	addGroup(root, "Serve and send:", serveCommand(a), serviceCommand(a), backfillCommand(a), exportCommand(a))
+	addGroup(root, "Check and maintain:", doctorCommand(a), reconcileCommand(a), pricesCommand(a), ledgerCommand(a))
 	return root
 }
 

@@ -33,7 +33,7 @@ type backfillOptions struct {
 	histograms                 bool
 }
 
-func (a *app) backfillCommand() *cobra.Command {
+func backfillCommand(a *app) *cobra.Command {
 	var o backfillOptions
 	command := &cobra.Command{
 		Use:   "backfill",
@@ -41,11 +41,11 @@ func (a *app) backfillCommand() *cobra.Command {
 		Example: "  codex-exporter backfill --output history.om\n" +
 			"  codex-exporter backfill --otlp-endpoint http://localhost:9090/api/v1/otlp",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.backfill(command.Context(), o) },
+		RunE: func(command *cobra.Command, _ []string) error { return runBackfill(command.Context(), a, o) },
 	}
 	flags := command.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write OpenMetrics to `FILE`; - is stdout")
-	a.bindOTLPFlags(flags)
+	bindOTLPFlags(a, flags)
 	command.MarkFlagsMutuallyExclusive("output", "otlp-endpoint")
 	flags.StringVar(&o.step, "step", "5m", "`TIME` between samples")
 	flags.StringVar(&o.since, "since", "", "`TIME` of the first sample: a date, a time, or a length of time ago such as 30d (default the first usage)")
@@ -56,7 +56,7 @@ func (a *app) backfillCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) backfill(ctx context.Context, o backfillOptions) error {
+func runBackfill(ctx context.Context, a *app, o backfillOptions) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -78,9 +78,9 @@ func (a *app) backfill(ctx context.Context, o backfillOptions) error {
 	}
 	id.Relabel(o.job, o.instance)
 	if o.output == "" {
-		return a.pushHistory(ctx, settings, span, id)
+		return pushHistory(ctx, a, settings, span, id)
 	}
-	return a.writeHistory(ctx, settings, span, id, o.output)
+	return writeHistory(ctx, a, settings, span, id, o.output)
 }
 
 func (o backfillOptions) span(now time.Time, calendar query.Calendar) (span backfill.Options, err error) {
@@ -109,7 +109,7 @@ func (o backfillOptions) span(now time.Time, calendar query.Calendar) (span back
 	return span, nil
 }
 
-func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) (*backfill.Samples, error) {
+func readHistory(ctx context.Context, a *app, s serve.Settings, span backfill.Options, id push.Identity) (*backfill.Samples, error) {
 	var (
 		history *backfill.History
 		served  bool
@@ -137,7 +137,7 @@ func (a *app) readHistory(ctx context.Context, s serve.Settings, span backfill.O
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (a *app) backfillProgress(total int64) backfill.Progress {
+func backfillProgress(a *app, total int64) backfill.Progress {
 	shown := a.now()
 	return func(done int64) {
 		if now := a.now(); now.Sub(shown) >= progressEvery && done < total {
@@ -147,8 +147,8 @@ func (a *app) backfillProgress(total int64) backfill.Progress {
 	}
 }
 
-func (a *app) writeHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity, path string) error {
-	samples, err := a.readHistory(ctx, s, span, id)
+func writeHistory(ctx context.Context, a *app, s serve.Settings, span backfill.Options, id push.Identity, path string) error {
+	samples, err := readHistory(ctx, a, s, span, id)
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (a *app) writeHistory(ctx context.Context, s serve.Settings, span backfill.
 		}
 		out, finish = file, file.Close
 	}
-	err = samples.WriteOpenMetrics(ctx, out, id.Job(), id.Instance(), a.backfillProgress(samples.Points()))
+	err = samples.WriteOpenMetrics(ctx, out, id.Job(), id.Instance(), backfillProgress(a, samples.Points()))
 	if err = errors.Join(err, finish()); err != nil {
 		return fmt.Errorf("cannot write the history: %w", err)
 	}
@@ -176,7 +176,7 @@ Next, import it. Prometheus first needs --storage.tsdb.retention.time=%dd or mor
   promtool tsdb create-blocks-from openmetrics --max-block-duration=744h %s PROMETHEUS_DATA_DIR
 
 The history joins live series with job=%q and instance=%q; pass --job and --instance if yours differ.
-`, a.daysSince(samples.From()), shownPath(path), id.Job(), id.Instance())
+`, daysSince(a, samples.From()), shownPath(path), id.Job(), id.Instance())
 	return nil
 }
 
@@ -191,29 +191,29 @@ func shownPath(path string) string {
 	return path
 }
 
-func (a *app) daysSince(t time.Time) int { return int(a.now().Sub(t).Hours()/24) + 1 }
+func daysSince(a *app, t time.Time) int { return int(a.now().Sub(t).Hours()/24) + 1 }
 
-func (a *app) pushHistory(ctx context.Context, s serve.Settings, span backfill.Options, id push.Identity) error {
-	a.warnOfUnusedSettings(s.Config)
+func pushHistory(ctx context.Context, a *app, s serve.Settings, span backfill.Options, id push.Identity) error {
+	warnOfUnusedSettings(a, s.Config)
 	client, err := push.New(s.Config, id, a.logger)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	samples, err := a.readHistory(ctx, s, span, id)
+	samples, err := readHistory(ctx, a, s, span, id)
 	if err != nil || samples.Series() == 0 {
 		return err
 	}
-	done, next, err := samples.Push(ctx, client, a.backfillProgress(samples.Points()))
+	done, next, err := samples.Push(ctx, client, backfillProgress(a, samples.Points()))
 	if err != nil && done > 0 {
 		return fmt.Errorf("%w\nTo go on from here, add --since %s", err, stamp(next))
 	}
 	if err != nil {
-		return fmt.Errorf("%w\nTo take old points, Prometheus needs storage.tsdb.out_of_order_time_window: %dd or more", err, a.daysSince(samples.From()))
+		return fmt.Errorf("%w\nTo take old points, Prometheus needs storage.tsdb.out_of_order_time_window: %dd or more", err, daysSince(a, samples.From()))
 	}
 	fmt.Fprintf(a.stderr, `
 Pushed %d points up to %s. Prometheus keeps them only with --storage.tsdb.retention.time=%dd or more.
 Next, run "codex-exporter serve" with the same settings: its series go on from these.
-`, done, stamp(samples.To()), a.daysSince(samples.From()))
+`, done, stamp(samples.To()), daysSince(a, samples.From()))
 	return nil
 }

@@ -23,7 +23,7 @@ const (
 
 // startDemo puts a made-up home and a temporary state in place of the user's,
 // for all settings read from now on. stop removes them.
-func (a *app) startDemo(ctx context.Context) (stop func() error, err error) {
+func startDemo(ctx context.Context, a *app) (stop func() error, err error) {
 	users, err := config.Load(a.flags, a.env)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (a *app) startDemo(ctx context.Context) (stop func() error, err error) {
 	if a.demoDir, err = os.MkdirTemp("", "codex-exporter-demo-"); err != nil {
 		return nil, fmt.Errorf("cannot make the demo's folder: %w", err)
 	}
-	c, err := a.demoConfig(&users)
+	c, err := demoConfig(a, &users)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(a.demoDir))
 	}
@@ -74,7 +74,7 @@ func playDemo(ctx context.Context, demo *synth.Demo, now func() time.Time, logge
 
 // demoConfig starts from the defaults and this command's flags, and takes from the user's settings only
 // how to listen and log. So no setting, present or future, can mix made-up usage with real usage.
-func (a *app) demoConfig(users *config.Config) (config.Config, error) {
+func demoConfig(a *app, users *config.Config) (config.Config, error) {
 	c, err := config.LoadFlagsOnly(a.flags, a.env)
 	if err != nil {
 		return c, err

@@ -22,7 +22,7 @@ type doctorOptions struct {
 	allSettings bool
 }
 
-func (a *app) doctorCommand() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	var options doctorOptions
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -32,7 +32,7 @@ the OTLP endpoint. Give it the flags that serve has. It changes nothing.
 
 The exit status is 1 if it finds a problem, and 0 if it finds only warnings or notes.`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.doctor(command.Context(), options) },
+		RunE: func(command *cobra.Command, _ []string) error { return runDoctor(command.Context(), a, options) },
 	}
 	flags := command.Flags()
 	addFormatFlag(command, &options.format, "text", "json")
@@ -40,12 +40,12 @@ The exit status is 1 if it finds a problem, and 0 if it finds only warnings or n
 	flags.BoolVar(&options.strict, "strict", false, "exit with 1 on a warning too")
 	flags.BoolVar(&options.allSettings, "all-settings", false, "also show the settings that are at their defaults, as JSON always does")
 	a.bindListenFlags(flags)
-	a.bindOTLPFlags(flags)
-	a.bindRecordsFlag(flags)
+	bindOTLPFlags(a, flags)
+	bindRecordsFlag(a, flags)
 	return command
 }
 
-func (a *app) doctor(ctx context.Context, options doctorOptions) error {
+func runDoctor(ctx context.Context, a *app, options doctorOptions) error {
 	if options.days < 0 {
 		return usageErrorf("--days must be 0 or more")
 	}

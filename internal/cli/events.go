@@ -17,7 +17,7 @@ type eventsOptions struct {
 	follow, content bool
 }
 
-func (a *app) eventsCommand() *cobra.Command {
+func eventsCommand(a *app) *cobra.Command {
 	var options eventsOptions
 	command := &cobra.Command{
 		Use:   "events [FILE...]",
@@ -26,7 +26,9 @@ func (a *app) eventsCommand() *cobra.Command {
 
 A FILE is a log, a saved stream or a folder of them, and - is standard input.
 With none, all homes are read. Duplicates are removed; no state is kept.`,
-		RunE: func(command *cobra.Command, files []string) error { return a.events(command.Context(), options, files) },
+		RunE: func(command *cobra.Command, files []string) error {
+			return runEvents(command.Context(), a, options, files)
+		},
 	}
 	flags := command.Flags()
 	addFormatFlag(command, &options.format, "json", "text", "hook")
@@ -36,7 +38,7 @@ With none, all homes are read. Duplicates are removed; no state is kept.`,
 	return command
 }
 
-func (a *app) events(ctx context.Context, options eventsOptions, files []string) error {
+func runEvents(ctx context.Context, a *app, options eventsOptions, files []string) error {
 	if options.follow && len(files) > 1 {
 		return usageErrorf("--follow takes one file, not %d", len(files))
 	}

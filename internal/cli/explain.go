@@ -18,7 +18,7 @@ type explainOptions struct {
 	format string
 }
 
-func (a *app) explainCommand() *cobra.Command {
+func explainCommand(a *app) *cobra.Command {
 	var options explainOptions
 	command := &cobra.Command{
 		Use:   "explain [SESSION]",
@@ -35,7 +35,7 @@ SESSION is any unique start or end of an id. Without it, the span is the last 7 
 			if len(args) == 1 && strings.TrimSpace(args[0]) == "" {
 				return usageErrorf("SESSION is empty; leave it out to explain a span of time")
 			}
-			return a.explain(command.Context(), append(args, "")[0], options)
+			return runExplain(command.Context(), a, append(args, "")[0], options)
 		},
 	}
 	a.addSelectionFlags(command.Flags(), &options.Query)
@@ -43,7 +43,7 @@ SESSION is any unique start or end of an id. Without it, the span is the last 7 
 	return command
 }
 
-func (a *app) explain(ctx context.Context, session string, options explainOptions) error {
+func runExplain(ctx context.Context, a *app, session string, options explainOptions) error {
 	settings, err := a.load()
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ type exportOptions struct {
 	format string
 }
 
-func (a *app) exportCommand() *cobra.Command {
+func exportCommand(a *app) *cobra.Command {
 	var options exportOptions
 	command := &cobra.Command{
 		Use:   "export",
@@ -33,14 +33,14 @@ version, and a retracted request has zero counts.`,
 		Example: `  codex-exporter export --since 2026-11 --until 2026-11 --format csv > november.csv
   codex-exporter export --since 7d --where repo=acme/api`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.export(command.Context(), options) },
+		RunE: func(command *cobra.Command, _ []string) error { return runExport(command.Context(), a, options) },
 	}
 	a.addSelectionFlags(command.Flags(), &options.Query)
 	addFormatFlag(command, &options.format, "jsonl", "csv")
 	return command
 }
 
-func (a *app) export(ctx context.Context, options exportOptions) error {
+func runExport(ctx context.Context, a *app, options exportOptions) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 			return nil
 		})
 		if err == nil {
-			printErr = a.printRecords(options.format, slices.Sorted(maps.Keys(labels)), func(visit func(*record.Record) error) error {
+			printErr = printRecords(a, options.format, slices.Sorted(maps.Keys(labels)), func(visit func(*record.Record) error) error {
 				return each(func(r *group.Record) error { return visit(record.New(r)) })
 			})
 		}
@@ -88,7 +88,7 @@ func (a *app) export(ctx context.Context, options exportOptions) error {
 	return errors.Join(err, printErr)
 }
 
-func (a *app) printRecords(format string, labels []string, each report.EachRecord) error {
+func printRecords(a *app, format string, labels []string, each report.EachRecord) error {
 	if format == "csv" {
 		return report.WriteRecordsCSV(a.stdout, labels, each)
 	}

@@ -29,7 +29,7 @@ const (
 	guardDeadline = 15 * time.Second
 )
 
-func (a *app) guardCommand() *cobra.Command {
+func guardCommand(a *app) *cobra.Command {
 	var agent string
 	command := &cobra.Command{
 		Use:   "guard",
@@ -40,14 +40,14 @@ With no command this is the hook itself. It reads the hook's JSON, warns once ne
 prompts and tools. It always exits with status 0, and after any fault of its own it refuses nothing.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{failsOpen: "true"},
-		RunE:        func(command *cobra.Command, _ []string) error { return a.guard(command.Context(), agent) },
+		RunE:        func(command *cobra.Command, _ []string) error { return runGuard(command.Context(), a, agent) },
 	}
 	command.Flags().StringVar(&agent, "for", "codex", "the `AGENT` whose hook this is")
-	command.AddCommand(a.guardActions()...)
+	command.AddCommand(guardActions(a)...)
 	return command
 }
 
-func (a *app) guard(ctx context.Context, agent string) error {
+func runGuard(ctx context.Context, a *app, agent string) error {
 	ctx, cancel := context.WithTimeout(ctx, guardDeadline)
 	defer cancel()
 	type outcome struct {
@@ -62,7 +62,7 @@ func (a *app) guard(ctx context.Context, agent string) error {
 				done <- outcome{err: errors.New("internal error, please report it")}
 			}
 		}()
-		answer, err := a.answerHook(ctx, agent)
+		answer, err := answerHook(ctx, a, agent)
 		done <- outcome{answer, err}
 	}()
 	select {
@@ -73,19 +73,19 @@ func (a *app) guard(ctx context.Context, agent string) error {
 	}
 }
 
-func (a *app) answerHook(ctx context.Context, agent string) (guard.Answer, error) {
+func answerHook(ctx context.Context, a *app, agent string) (guard.Answer, error) {
 	hook, err := guard.ReadHook(a.stdin)
 	if err != nil || !hook.CanAnswer() {
 		return guard.Answer{}, err
 	}
-	answer, err := a.decide(ctx, agent, hook)
+	answer, err := decideHook(ctx, a, agent, hook)
 	if err != nil {
 		return hook.Failed(err), err
 	}
 	return answer, nil
 }
 
-func (a *app) decide(ctx context.Context, agentName string, hook guard.Hook) (guard.Answer, error) {
+func decideHook(ctx context.Context, a *app, agentName string, hook guard.Hook) (guard.Answer, error) {
 	agent, ok := agents.WithHooks(agentName)
 	if !ok {
 		return guard.Answer{}, fmt.Errorf("--for is %q; use codex or claude", agentName)
@@ -106,14 +106,14 @@ func (a *app) decide(ctx context.Context, agentName string, hook guard.Hook) (gu
 		return guard.Answer{}, err
 	}
 	defer l.Close()
-	homes, own := a.homesOfHook(c, l, agent, hook)
+	homes, own := homesOfHook(a, c, l, agent, hook)
 	l.Homes.Set(homes)
-	g := guard.Guard{Config: c, Agent: agent, Home: own, Now: a.now(), PauseCommand: a.pauseCommand}
+	g := guard.Guard{Config: c, Agent: agent, Home: own, Now: a.now(), PauseCommand: func() string { return pauseCommand(a) }}
 	return g.Answer(ctx, l, hook)
 }
 
 // homesOfHook returns the homes whose usage counts, and among them that of the agent which calls.
-func (a *app) homesOfHook(c *config.Config, l *ledger.Ledger, agent source.Agent, hook guard.Hook) (homes []source.Home, own source.Home) {
+func homesOfHook(a *app, c *config.Config, l *ledger.Ledger, agent source.Agent, hook guard.Hook) (homes []source.Home, own source.Home) {
 	c.Agents = append(c.Agents, agent.Name)
 	// A hook inherits CODEX_HOME from Codex. That says which home is in use, and not that the others are free.
 	c.Homes = append(c.Homes, c.HomesReplacedByEnv...)
@@ -133,9 +133,9 @@ func (a *app) homesOfHook(c *config.Config, l *ledger.Ledger, agent source.Agent
 }
 
 // pauseCommand has the flags that lead to this guard's state folder.
-func (a *app) pauseCommand() string {
+func pauseCommand(a *app) string {
 	words := []string{"codex-exporter", "guard", "pause", "1h"}
-	flags, _ := a.hookFlags() // The settings have been read once already.
+	flags, _ := hookFlags(a) // The settings have been read once already.
 	for _, flag := range flags {
 		if strings.HasPrefix(flag, "--config=") || strings.HasPrefix(flag, "--state-dir=") {
 			words = append(words, flag)
@@ -145,7 +145,7 @@ func (a *app) pauseCommand() string {
 }
 
 // hookFlags are those that were given, and the config file and state folder that variables named: the agent may not have those.
-func (a *app) hookFlags() ([]string, error) {
+func hookFlags(a *app) ([]string, error) {
 	_, pinned, err := config.Pin(a.flags, a.env)
 	var flags []string
 	for _, key := range []string{"config", "state_dir"} {

@@ -28,22 +28,22 @@ import (
 )
 
 // guardActions are the commands of guard that people run.
-func (a *app) guardActions() []*cobra.Command {
-	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, serve.Settings, []string) error) *cobra.Command {
+func guardActions(a *app) []*cobra.Command {
+	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, *app, serve.Settings, []string) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
 			settings, err := a.load()
 			if err != nil {
 				return err
 			}
-			return run(command.Context(), settings, args)
+			return run(command.Context(), a, settings, args)
 		}}
 	}
 	return []*cobra.Command{
-		action("install", "Add the hooks to each home, with these flags; your other hooks stay", cobra.NoArgs, a.installGuard),
-		action("uninstall", "Remove the hooks; your other hooks stay", cobra.NoArgs, a.uninstallGuard),
-		action("status", "Show the hooks, the limits and any pause; exit 1 if a home lacks the hooks", cobra.NoArgs, a.guardStatus),
-		action("pause [LENGTH]", "Let all work go on for a time, by default 1h", cobra.ArbitraryArgs, a.pauseGuard),
-		action("resume", "End a pause", cobra.NoArgs, a.resumeGuard),
+		action("install", "Add the hooks to each home, with these flags; your other hooks stay", cobra.NoArgs, installGuard),
+		action("uninstall", "Remove the hooks; your other hooks stay", cobra.NoArgs, uninstallGuard),
+		action("status", "Show the hooks, the limits and any pause; exit 1 if a home lacks the hooks", cobra.NoArgs, guardStatus),
+		action("pause [LENGTH]", "Let all work go on for a time, by default 1h", cobra.ArbitraryArgs, pauseGuard),
+		action("resume", "End a pause", cobra.NoArgs, resumeGuard),
 	}
 }
 
@@ -55,7 +55,7 @@ type hookedHome struct {
 }
 
 // hookedHomes reads every file before any is changed. It leaves out what a pattern matches, which may be other people's.
-func (a *app) hookedHomes(c *config.Config) (homes []hookedHome, err error) {
+func hookedHomes(a *app, c *config.Config) (homes []hookedHome, err error) {
 	found, err := a.findHomes(c, agents.NoneKnown)
 	if err != nil {
 		return nil, err
@@ -92,10 +92,10 @@ func hookProgram() (string, error) {
 	return program, err
 }
 
-func (a *app) installGuard(ctx context.Context, s serve.Settings, _ []string) error {
-	homes, homesErr := a.hookedHomes(s.Config)
+func installGuard(ctx context.Context, a *app, s serve.Settings, _ []string) error {
+	homes, homesErr := hookedHomes(a, s.Config)
 	program, programErr := hookProgram()
-	flags, flagsErr := a.hookFlags()
+	flags, flagsErr := hookFlags(a)
 	if err := cmp.Or(homesErr, programErr, flagsErr); err != nil {
 		return err
 	}
@@ -114,11 +114,11 @@ func (a *app) installGuard(ctx context.Context, s serve.Settings, _ []string) er
 		fmt.Fprintf(a.stdout, "%s %s.\n%s\n", verb, home.file.Path, home.Trust)
 	}
 	// This also brings the ledger up to date, which keeps the hooks quick.
-	return a.printLimits(ctx, s)
+	return printLimits(ctx, a, s)
 }
 
-func (a *app) uninstallGuard(_ context.Context, s serve.Settings, _ []string) error {
-	homes, err := a.hookedHomes(s.Config)
+func uninstallGuard(_ context.Context, a *app, s serve.Settings, _ []string) error {
+	homes, err := hookedHomes(a, s.Config)
 	for _, home := range homes {
 		err := home.file.Uninstall()
 		if err == nil {
@@ -136,8 +136,8 @@ func (a *app) uninstallGuard(_ context.Context, s serve.Settings, _ []string) er
 	return err
 }
 
-func (a *app) guardStatus(ctx context.Context, s serve.Settings, _ []string) error {
-	homes, err := a.hookedHomes(s.Config)
+func guardStatus(ctx context.Context, a *app, s serve.Settings, _ []string) error {
+	homes, err := hookedHomes(a, s.Config)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (a *app) guardStatus(ctx context.Context, s serve.Settings, _ []string) err
 			lacking = exitStatus(exitFailure)
 		}
 	}
-	return cmp.Or(a.printLimits(ctx, s), lacking)
+	return cmp.Or(printLimits(ctx, a, s), lacking)
 }
 
 func (h hookedHome) describe() (state string, installed bool) {
@@ -172,7 +172,7 @@ func (h hookedHome) describe() (state string, installed bool) {
 }
 
 // printLimits says what the hooks would do now.
-func (a *app) printLimits(ctx context.Context, s serve.Settings) error {
+func printLimits(ctx context.Context, a *app, s serve.Settings) error {
 	c := s.Config
 	now := a.now().In(c.Timezone.Location)
 	var limits []query.Limit
@@ -199,18 +199,18 @@ func (a *app) printLimits(ctx context.Context, s serve.Settings) error {
 	case c.Budgets == (config.Budgets{}):
 		fmt.Fprintf(a.stdout, "No limit is set yet. Add a line such as 'budgets: {day: 20}' to %s.\n", cmp.Or(c.File, a.env.DefaultFile()))
 	case until.After(now):
-		a.printPause(until, now)
+		printPause(a, until, now)
 	case c.Guard.Mode != config.GuardBlock:
 		fmt.Fprintln(a.stdout, "guard.mode is warn, so nothing is refused.")
 	}
 	return err
 }
 
-func (a *app) printPause(until, now time.Time) {
+func printPause(a *app, until, now time.Time) {
 	fmt.Fprintf(a.stdout, "Guard is paused until %s, in %s; 'codex-exporter guard resume' ends that.\n", human.Clock(until, now), human.Span(until.Sub(now)))
 }
 
-func (a *app) pauseGuard(_ context.Context, s serve.Settings, args []string) error {
+func pauseGuard(_ context.Context, a *app, s serve.Settings, args []string) error {
 	text := cmp.Or(strings.Join(args, " "), "1h")
 	length, ok := query.LengthOfTime(strings.ToLower(text))
 	if !ok || length == 0 {
@@ -220,11 +220,11 @@ func (a *app) pauseGuard(_ context.Context, s serve.Settings, args []string) err
 	if err := guard.Pause(s.Config.StateDir, now.Add(length)); err != nil {
 		return err
 	}
-	a.printPause(now.Add(length), now)
+	printPause(a, now.Add(length), now)
 	return nil
 }
 
-func (a *app) resumeGuard(_ context.Context, s serve.Settings, _ []string) error {
+func resumeGuard(_ context.Context, a *app, s serve.Settings, _ []string) error {
 	if err := guard.Resume(s.Config.StateDir); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-func (a *app) ledgerCommand() *cobra.Command {
+func ledgerCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ledger",
 		Short: "Look at, back up, repair, correct and merge the ledger",
@@ -31,7 +31,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 			return usageErrorf("ledger needs a command: %s", strings.Join(names, ", "))
 		},
 	}
-	command.AddCommand(a.ledgerInfo(), a.ledgerCheck(), a.ledgerRepair(), a.ledgerBackup(), a.ledgerMove(), a.ledgerForget(), a.ledgerMerge(), a.ledgerUnmerge())
+	command.AddCommand(ledgerInfo(a), ledgerCheck(a), ledgerRepair(a), ledgerBackup(a), ledgerMove(a), ledgerForget(a), ledgerMerge(a), ledgerUnmerge(a))
 	return command
 }
 
@@ -52,7 +52,7 @@ func (a *app) withLedger(ctx context.Context, mode ledger.Mode, work func(*ledge
 	return errors.Join(err, l.Close())
 }
 
-func (a *app) ledgerInfo() *cobra.Command {
+func ledgerInfo(a *app) *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use:   "info",
@@ -71,7 +71,7 @@ func (a *app) ledgerInfo() *cobra.Command {
 	return command
 }
 
-func (a *app) ledgerCheck() *cobra.Command {
+func ledgerCheck(a *app) *cobra.Command {
 	var acknowledge bool
 	command := &cobra.Command{
 		Use:   "check",
@@ -95,7 +95,7 @@ func (a *app) ledgerCheck() *cobra.Command {
 	return command
 }
 
-func (a *app) ledgerRepair() *cobra.Command {
+func ledgerRepair(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "repair [FILE]...",
 		Short: "Rebuild the ledger from all that can be read",
@@ -122,7 +122,7 @@ Another named machine's file is merged. A damaged ledger is moved aside, never d
 	}
 }
 
-func (a *app) ledgerBackup() *cobra.Command {
+func ledgerBackup(a *app) *cobra.Command {
 	var force bool
 	command := &cobra.Command{
 		Use:   "backup FILE",
@@ -140,7 +140,7 @@ an older copy of this ledger. A newer one, as after a restore, is taken in first
 	return command
 }
 
-func (a *app) ledgerMove() *cobra.Command {
+func ledgerMove(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "move HOME DIR",
 		Short: "Say that a home is now in another folder",
@@ -163,7 +163,7 @@ its history. A new folder that holds sessions of a home that is gone needs no su
 	}
 }
 
-func (a *app) ledgerForget() *cobra.Command {
+func ledgerForget(a *app) *cobra.Command {
 	var (
 		session string
 		undo    bool
@@ -186,7 +186,7 @@ func (a *app) ledgerForget() *cobra.Command {
 	return command
 }
 
-func (a *app) ledgerMerge() *cobra.Command {
+func ledgerMerge(a *app) *cobra.Command {
 	var machine string
 	command := &cobra.Command{
 		Use:   "merge FILE...",
@@ -206,7 +206,7 @@ machine's metrics or records. A file that cannot be merged is named and passed o
 	return command
 }
 
-func (a *app) ledgerUnmerge() *cobra.Command {
+func ledgerUnmerge(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "unmerge MACHINE...",
 		Short: "Remove the usage that was merged from another machine",

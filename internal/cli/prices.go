@@ -17,13 +17,13 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
 )
 
-func (a *app) pricesCommand() *cobra.Command {
+func pricesCommand(a *app) *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use:   "prices [MODEL]",
 		Short: "Show today's prices, or all the rates of one model",
 		Args:  cobra.MaximumNArgs(1),
-		RunE:  func(_ *cobra.Command, args []string) error { return a.prices(args, format) },
+		RunE:  func(_ *cobra.Command, args []string) error { return runPrices(a, args, format) },
 	}
 	addFormatFlag(command, &format, "table", "json")
 	command.AddCommand(&cobra.Command{
@@ -36,13 +36,13 @@ A changed price starts a new period today. All that the overlay in force holds i
 over, so write to another file than that one, and then move it into place.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.importPrices(command.Context(), args[0], args[1:])
+			return importPrices(command.Context(), a, args[0], args[1:])
 		},
 	})
 	return command
 }
 
-func (a *app) prices(args []string, format string) error {
+func runPrices(a *app, args []string, format string) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (a *app) prices(args []string, format string) error {
 	return list.WriteTable(a.stdout)
 }
 
-func (a *app) importPrices(ctx context.Context, path string, patterns []string) error {
+func importPrices(ctx context.Context, a *app, path string, patterns []string) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (a *app) importPrices(ctx context.Context, path string, patterns []string) 
 	if err := overlay.KeepSections(settings.Config.Prices); err != nil {
 		return err
 	}
-	used, err := a.modelsInUse(ctx, settings)
+	used, err := modelsInUse(ctx, a, settings)
 	a.warnOf(err, "Cannot tell which models are in use")
 	for _, note := range overlay.Notes(used...) {
 		fmt.Fprintln(a.stderr, human.Printable(note))
@@ -91,7 +91,7 @@ func (a *app) importPrices(ctx context.Context, path string, patterns []string) 
 }
 
 // modelsInUse lists the models that the ledger has, the dearest first.
-func (a *app) modelsInUse(ctx context.Context, settings serve.Settings) (names []string, err error) {
+func modelsInUse(ctx context.Context, a *app, settings serve.Settings) (names []string, err error) {
 	var sums query.Sums[string]
 	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
 		sums = query.Sums[string]{}

@@ -15,14 +15,14 @@ import (
 const needsEndpoint = "needs somewhere to push; pass --otlp-endpoint or set OTEL_EXPORTER_OTLP_ENDPOINT"
 
 // bindOTLPFlags adds the flags of a command that pushes.
-func (a *app) bindOTLPFlags(flags *pflag.FlagSet) {
+func bindOTLPFlags(a *app, flags *pflag.FlagSet) {
 	a.flags.Bind(flags, "otlp", "otlp.enabled", "push to the endpoint in OTEL_EXPORTER_OTLP_ENDPOINT")
 	a.flags.Bind(flags, "otlp-endpoint", "otlp.endpoint", "`URL` to push to by OTLP, such as http://localhost:4318")
 	a.flags.Bind(flags, "otlp-protocol", "otlp.protocol", "`PROTOCOL` of the push: http/protobuf or grpc")
 }
 
 // bindRecordsFlag is for a command that publishes.
-func (a *app) bindRecordsFlag(flags *pflag.FlagSet) {
+func bindRecordsFlag(a *app, flags *pflag.FlagSet) {
 	a.flags.Bind(flags, "otlp-records", "otlp.records", "also send each request as an OTLP log record")
 }
 
@@ -34,7 +34,7 @@ type pushOptions struct {
 }
 
 // warnOfUnusedSettings says which of the push's settings and standard variables have no effect.
-func (a *app) warnOfUnusedSettings(c *config.Config) {
+func warnOfUnusedSettings(a *app, c *config.Config) {
 	for _, notice := range c.Unused() {
 		a.logger.Log(context.Background(), notice.Level, notice.Text)
 	}
@@ -44,8 +44,8 @@ func (a *app) warnOfUnusedSettings(c *config.Config) {
 }
 
 // checkPush fails if a flag asks for a push that has no endpoint. If another source asks, it only warns.
-func (a *app) checkPush(c *config.Config, options pushOptions) error {
-	a.warnOfUnusedSettings(c)
+func checkPush(a *app, c *config.Config, options pushOptions) error {
+	warnOfUnusedSettings(a, c)
 	recordsLackEndpoint := c.OTLP.Records && c.ForRecords() == nil
 	pushLacksEndpoint := c.OTLP.Enabled && !c.Pushes()
 	switch {
@@ -65,8 +65,8 @@ func (a *app) checkPush(c *config.Config, options pushOptions) error {
 	return nil
 }
 
-func (a *app) newPusher(ctx context.Context, c *config.Config, options pushOptions) (serve.Pusher, error) {
-	if err := a.checkPush(c, options); err != nil {
+func newPusher(ctx context.Context, a *app, c *config.Config, options pushOptions) (serve.Pusher, error) {
+	if err := checkPush(a, c, options); err != nil {
 		return serve.Pusher{}, err
 	}
 	return serve.NewPusher(ctx, c, serve.PushOptions{Ephemeral: options.ephemeral, Resend: options.resend}, a.logger)
@@ -74,8 +74,8 @@ func (a *app) newPusher(ctx context.Context, c *config.Config, options pushOptio
 
 // scanAndPush reads the logs as serve does, and pushes once if there is an
 // endpoint. It fails with ledger.ErrServing if a serve has the state folder.
-func (a *app) scanAndPush(ctx context.Context, settings serve.Settings, options pushOptions) (err error) {
-	pusher, err := a.newPusher(ctx, settings.Config, options)
+func scanAndPush(ctx context.Context, a *app, settings serve.Settings, options pushOptions) (err error) {
+	pusher, err := newPusher(ctx, a, settings.Config, options)
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func afterRun(c *config.Config, ephemeral bool) pushOptions {
 }
 
 // startPushing starts a Pusher. A fault in variables that may be meant for another program does not keep serve from serving.
-func (a *app) startPushing(ctx context.Context, server *serve.Server, c *config.Config, options pushOptions) (finish func(), err error) {
-	pusher, err := a.newPusher(ctx, c, options)
+func startPushing(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions) (finish func(), err error) {
+	pusher, err := newPusher(ctx, a, c, options)
 	if err == nil {
 		return pusher.Start(ctx, server), nil
 	}

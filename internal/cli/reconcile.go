@@ -12,7 +12,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/reconcile"
 )
 
-func (a *app) reconcileCommand() *cobra.Command {
+func reconcileCommand(a *app) *cobra.Command {
 	var (
 		where  []string
 		format string
@@ -29,7 +29,7 @@ JSONL or CSV, those take the ledger's place. - reads standard input. No connecti
   codex-exporter reconcile usage.json records/*.jsonl --format json`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			result, err := a.reconcile(command.Context(), paths, where)
+			result, err := runReconcile(command.Context(), a, paths, where)
 			if err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ JSONL or CSV, those take the ledger's place. - reads standard input. No connecti
 	return command
 }
 
-func (a *app) reconcile(ctx context.Context, paths, where []string) (*reconcile.Result, error) {
+func runReconcile(ctx context.Context, a *app, paths, where []string) (*reconcile.Result, error) {
 	filter, err := query.ParseFilter(where)
 	if err != nil {
 		return nil, usageErrorf("%w", err)
@@ -55,7 +55,7 @@ func (a *app) reconcile(ctx context.Context, paths, where []string) (*reconcile.
 	}
 	var files reconcile.Files
 	for _, path := range paths {
-		if err := a.readUsage(&files, path); err != nil {
+		if err := readUsage(a, &files, path); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +75,7 @@ func (a *app) reconcile(ctx context.Context, paths, where []string) (*reconcile.
 	return comparison.Result(a.now()), nil
 }
 
-func (a *app) readUsage(files *reconcile.Files, path string) error {
+func readUsage(a *app, files *reconcile.Files, path string) error {
 	if path == "-" {
 		return files.Read("standard input", a.stdin)
 	}

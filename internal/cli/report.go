@@ -17,7 +17,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-func (a *app) reportCommand() *cobra.Command {
+func reportCommand(a *app) *cobra.Command {
 	var (
 		q      query.Query
 		format string
@@ -48,7 +48,7 @@ The format prometheus is for node_exporter's textfile collector.`,
 			if command.Flags().Changed("last") && q.Last < 1 {
 				return usageErrorf("--last must be 1 or more")
 			}
-			return a.report(command.Context(), q, format)
+			return runReport(command.Context(), a, q, format)
 		},
 	}
 	flags := command.Flags()
@@ -79,7 +79,7 @@ type writable interface {
 	WriteCSV(io.Writer) error
 }
 
-func (a *app) report(ctx context.Context, q query.Query, format string) error {
+func runReport(ctx context.Context, a *app, q query.Query, format string) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -94,11 +94,11 @@ func (a *app) report(ctx context.Context, q query.Query, format string) error {
 	var answer writable
 	switch {
 	case format == "prometheus":
-		return a.reportMetrics(ctx, settings, q)
+		return reportMetrics(ctx, a, settings, q)
 	case q.View == query.WindowView:
-		answer, err = a.reportWindows(ctx, settings, q, style)
+		answer, err = reportWindows(ctx, a, settings, q, style)
 	default:
-		answer, err = a.reportRows(ctx, settings, q, style)
+		answer, err = reportRows(ctx, a, settings, q, style)
 	}
 	switch {
 	case err != nil:
@@ -111,7 +111,7 @@ func (a *app) report(ctx context.Context, q query.Query, format string) error {
 	return answer.WriteTable(a.stdout)
 }
 
-func (a *app) reportRows(ctx context.Context, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
+func reportRows(ctx context.Context, a *app, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
 	builder, err := query.New(q)
 	if err != nil {
 		return nil, usageErrorf("%w", err)
@@ -125,7 +125,7 @@ func (a *app) reportRows(ctx context.Context, settings serve.Settings, q query.Q
 	return answer, err
 }
 
-func (a *app) reportWindows(ctx context.Context, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
+func reportWindows(ctx context.Context, a *app, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
 	windows, err := q.Windows()
 	if err != nil {
 		return nil, usageErrorf("%w", err)
@@ -139,7 +139,7 @@ func (a *app) reportWindows(ctx context.Context, settings serve.Settings, q quer
 	return answer, err
 }
 
-func (a *app) reportMetrics(ctx context.Context, settings serve.Settings, q query.Query) error {
+func reportMetrics(ctx context.Context, a *app, settings serve.Settings, q query.Query) error {
 	if _, err := query.New(q); err != nil && q.View != query.WindowView {
 		return usageErrorf("%w", err)
 	}

@@ -43,7 +43,7 @@ type runOptions struct {
 	stateDir string
 }
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	var options runOptions
 	command := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG]...",
@@ -64,25 +64,25 @@ in the state folder, and counts for threads that have no log, as ephemeral ones.
 			if err := options.parse(command.Flags()); err != nil {
 				return err
 			}
-			return a.runMetered(command.Context(), &options, args)
+			return runMetered(command.Context(), a, &options, args)
 		},
 	}
 	flags := command.Flags()
 	// All from the command's name on is the command's, with or without the dashes.
 	flags.SetInterspersed(false)
 	options.bind(flags)
-	a.bindOTLPFlags(flags)
-	a.bindRecordsFlag(flags)
+	bindOTLPFlags(a, flags)
+	bindRecordsFlag(a, flags)
 	flags.BoolVar(&options.ephemeral, "ephemeral", false, "push as a new instance that starts from zero, for a machine whose state is thrown away")
 	return command
 }
 
 // runMetered ends as the command did. Whatever fails on our side is only logged.
-func (a *app) runMetered(ctx context.Context, options *runOptions, args []string) error {
+func runMetered(ctx context.Context, a *app, options *runOptions, args []string) error {
 	if options.ephemeral {
 		a.flags.AskForPush()
 	}
-	c := a.runConfig(options.stateDir)
+	c := runConfig(a, options.stateDir)
 	if options.labelled && (!options.ephemeral || source.HasAny(c.StateDir, ledger.FileName)) {
 		a.logger.Warn("--label goes on all the usage that this machine has ever had, not just this run's; for this run alone, use --tag")
 	}
@@ -94,24 +94,24 @@ func (a *app) runMetered(ctx context.Context, options *runOptions, args []string
 	child.Stdin = a.stdin
 	child.Stdout, child.Stderr = a.rawStdout, a.rawStderr
 
-	command := a.describeCommand(child.Args, c.StateDir, a.now())
+	command := describeCommand(a, child.Args, c.StateDir, a.now())
 	r := run.Run{
 		Command: command, Formats: agents.Formats(), Spool: spool.NewWriter(c.StateDir, a.now), Now: a.now, Logger: a.logger,
 		Tags: options.tags, Limit: options.limit,
 	}
 	if options.wanted() {
-		r.Meter = a.newMeter(c, command)
+		r.Meter = newMeter(a, c, command)
 	}
-	file := a.openSummaryFile(options.summaryFile)
+	file := openSummaryFile(a, options.summaryFile)
 	defer file.Close()
 	exit, summary, err := r.Do(ctx, child)
 	if err != nil {
-		return a.cannotRun(args[0], err)
+		return cannotRun(a, args[0], err)
 	}
 	if summary != nil {
-		a.printSummary(summary, &options.watchOptions, file)
+		printSummary(a, summary, &options.watchOptions, file)
 	}
-	a.warnOf(a.pushAfterRun(ctx, c, options.ephemeral), "Cannot push; the usage is kept in the state folder")
+	a.warnOf(pushAfterRun(ctx, a, c, options.ephemeral), "Cannot push; the usage is kept in the state folder")
 	if summary != nil && summary.Limit.Spent() {
 		return exitStatus(exitOverLimit)
 	}
@@ -120,7 +120,7 @@ func (a *app) runMetered(ctx context.Context, options *runOptions, args []string
 }
 
 // runConfig falls back on the defaults: a typo in the config must not take an editor's agent away.
-func (a *app) runConfig(stateDir string) *config.Config {
+func runConfig(a *app, stateDir string) *config.Config {
 	c, err := config.Load(a.flags, a.env)
 	if err != nil {
 		c = config.Default()
@@ -136,7 +136,7 @@ func (a *app) runConfig(stateDir string) *config.Config {
 	return &c
 }
 
-func (a *app) describeCommand(args []string, stateDir string, started time.Time) *source.Command {
+func describeCommand(a *app, args []string, stateDir string, started time.Time) *source.Command {
 	dir, _ := os.Getwd() // Without one there is no project.
 	return &source.Command{
 		Args: args, Dir: dir, Getenv: a.env.Getenv, UserHome: a.env.Home, Started: started,
@@ -144,7 +144,7 @@ func (a *app) describeCommand(args []string, stateDir string, started time.Time)
 	}
 }
 
-func (a *app) cannotRun(name string, err error) error {
+func cannotRun(a *app, name string, err error) error {
 	cause, status := errors.Unwrap(err), exitCannotRun
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		status = exitNotFound
@@ -156,17 +156,11 @@ func (a *app) cannotRun(name string, err error) error {
 	return exitStatus(status)
 }
 
-func (a *app) warnOf(err error, message string) {
-	if err != nil {
-		a.logger.Warn(message, "err", err)
-	}
-}
-
 // pushAfterRun leaves the push to a serve that has the state folder. Runs that
 // end together take turns, or one would take the other for such a serve.
-func (a *app) pushAfterRun(ctx context.Context, c *config.Config, ephemeral bool) error {
+func pushAfterRun(ctx context.Context, a *app, c *config.Config, ephemeral bool) error {
 	if !c.Pushes() && !ephemeral {
-		return a.checkPush(c, pushOptions{})
+		return checkPush(a, c, pushOptions{})
 	}
 	settings, err := a.readSettings()
 	if err != nil {
@@ -182,7 +176,7 @@ func (a *app) pushAfterRun(ctx context.Context, c *config.Config, ephemeral bool
 		return fmt.Errorf("waiting for another run's push: %w", err)
 	}
 	defer turn.Close()
-	if err := a.scanAndPush(ctx, settings, afterRun(settings.Config, ephemeral)); !errors.Is(err, ledger.ErrServing) {
+	if err := scanAndPush(ctx, a, settings, afterRun(settings.Config, ephemeral)); !errors.Is(err, ledger.ErrServing) {
 		return err
 	}
 	return nil

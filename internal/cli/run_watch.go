@@ -68,7 +68,7 @@ func (o *watchOptions) parse(flags *pflag.FlagSet) (err error) {
 func (o *watchOptions) wanted() bool { return o.format != nil || o.limit > 0 || o.tags != "" }
 
 // newMeter falls back on the built-in prices, so that a typo in a price file does not lift the limit.
-func (a *app) newMeter(c *config.Config, command *source.Command) *run.Meter {
+func newMeter(a *app, c *config.Config, command *source.Command) *run.Meter {
 	prices, err := pricing.Load(c.Prices)
 	if err != nil {
 		a.logger.Warn("Cannot use the price file; counting this run at the built-in prices", "err", err)
@@ -83,7 +83,7 @@ func (a *app) newMeter(c *config.Config, command *source.Command) *run.Meter {
 }
 
 // openSummaryFile returns nil without one. It is called before the command starts, so that a wrong path shows at once.
-func (a *app) openSummaryFile(path string) *os.File {
+func openSummaryFile(a *app, path string) *os.File {
 	if path == "" {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (a *app) openSummaryFile(path string) *os.File {
 }
 
 // printSummary writes in one call, so that runs which share a file do not mix their lines.
-func (a *app) printSummary(s *run.Summary, o *watchOptions, file *os.File) {
+func printSummary(a *app, s *run.Summary, o *watchOptions, file *os.File) {
 	toStderr := o.format
 	if file != nil {
 		_, err := file.WriteString(o.format(s))

@@ -22,26 +22,26 @@ type serveOptions struct {
 	pushOptions
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	var options serveOptions
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Follow the logs, and serve or push the metrics",
 		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), options) },
+		RunE:  func(command *cobra.Command, _ []string) error { return runServe(command.Context(), a, options) },
 	}
 	flags := command.Flags()
 	a.bindListenFlags(flags)
 	flags.BoolVar(&options.once, "once", false, "scan, push if the push is on, and exit")
 	flags.BoolVar(&options.demo, "demo", false, "serve 30 days of made-up usage, from a temporary home and state")
 	flags.BoolVar(&options.ephemeral, "ephemeral", false, "with --once, for a job that starts with no state: push as a new instance, from zero")
-	a.bindOTLPFlags(flags)
-	a.bindRecordsFlag(flags)
+	bindOTLPFlags(a, flags)
+	bindRecordsFlag(a, flags)
 	flags.BoolVar(&options.resend, "resend-records", false, "send all records again, as for a new warehouse")
 	return command
 }
 
-func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
+func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Asked for early, since the default is to die.
@@ -53,7 +53,7 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 		a.flags.AskForPush()
 	}
 	if options.demo {
-		endDemo, demoErr := a.startDemo(ctx)
+		endDemo, demoErr := startDemo(ctx, a)
 		if demoErr != nil {
 			return demoErr
 		}
@@ -67,7 +67,7 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 		return err
 	}
 	if options.once {
-		return a.scanAndPush(ctx, settings, options.pushOptions)
+		return scanAndPush(ctx, a, settings, options.pushOptions)
 	} else if options.ephemeral {
 		return usageErrorf("--ephemeral needs --once")
 	}
@@ -80,13 +80,13 @@ func (a *app) serve(ctx context.Context, options serveOptions) (err error) {
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
 	server := serve.NewServer(l, settings, a.env, a.logger, a.now)
-	return a.follow(ctx, server, settings.Config, options.pushOptions, hangups)
+	return followLogs(ctx, a, server, settings.Config, options.pushOptions, hangups)
 }
 
-// follow runs the server and all that serves it, until a signal or a failure.
-func (a *app) follow(ctx context.Context, server *serve.Server, c *config.Config, options pushOptions, hangups <-chan os.Signal) error {
+// followLogs runs the server and all that serves it, until a signal or a failure.
+func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions, hangups <-chan os.Signal) error {
 	group, ctx := errgroup.WithContext(ctx)
-	finishPushing, err := a.startPushing(ctx, server, c, options)
+	finishPushing, err := startPushing(ctx, a, server, c, options)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (a *app) follow(ctx context.Context, server *serve.Server, c *config.Config
 	for {
 		select {
 		case <-hangups:
-			server.Reload(ctx, a.readServeSettings)
+			server.Reload(ctx, func() (serve.Settings, error) { return readServeSettings(a) })
 		case <-ctx.Done():
 			err := group.Wait()
 			finishPushing()
@@ -118,7 +118,7 @@ func (a *app) follow(ctx context.Context, server *serve.Server, c *config.Config
 }
 
 // readServeSettings also checks what no other command needs.
-func (a *app) readServeSettings() (serve.Settings, error) {
+func readServeSettings(a *app) (serve.Settings, error) {
 	s, err := a.readSettings()
 	if err != nil {
 		return s, err

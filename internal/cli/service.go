@@ -16,7 +16,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/service"
 )
 
-func (a *app) serviceCommand() *cobra.Command {
+func serviceCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "service",
 		Short: "Keep the exporter running as a service of your own, without root",
@@ -26,45 +26,45 @@ func (a *app) serviceCommand() *cobra.Command {
 		},
 	}
 	command.AddCommand(
-		a.serviceInstallCommand(),
-		a.serviceAction("uninstall", "Stop the service and remove it; the ledger stays", a.uninstallService),
-		a.serviceAction("status", "Say whether the service runs; exit 1 if it does not", a.serviceStatus),
+		serviceInstallCommand(a),
+		serviceAction(a, "uninstall", "Stop the service and remove it; the ledger stays", uninstallService),
+		serviceAction(a, "status", "Say whether the service runs; exit 1 if it does not", serviceStatus),
 		&cobra.Command{
 			Use:    "run FILE",
 			Short:  "Be the service, as the Windows task asks",
 			Hidden: true,
 			Args:   cobra.ExactArgs(1),
-			RunE:   func(command *cobra.Command, args []string) error { return a.runService(command.Context(), args[0]) },
+			RunE:   func(command *cobra.Command, args []string) error { return runService(command.Context(), a, args[0]) },
 		},
 	)
 	return command
 }
 
-func (a *app) serviceAction(name, short string, action func(context.Context, service.Service) error) *cobra.Command {
+func serviceAction(a *app, name, short string, action func(context.Context, *app, service.Service) error) *cobra.Command {
 	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
 		s, err := service.ForUser(a.env)
 		if err != nil {
 			return err
 		}
-		return action(command.Context(), s)
+		return action(command.Context(), a, s)
 	}}
 }
 
-func (a *app) serviceInstallCommand() *cobra.Command {
+func serviceInstallCommand(a *app) *cobra.Command {
 	var dryRun bool
-	command := a.serviceAction("install", "Start serve now and at each login, with these flags and your CODEX_HOME",
-		func(ctx context.Context, s service.Service) error {
-			c, spec, err := a.serviceSpec()
+	command := serviceAction(a, "install", "Start serve now and at each login, with these flags and your CODEX_HOME",
+		func(ctx context.Context, a *app, s service.Service) error {
+			c, spec, err := serviceSpec(a)
 			if err != nil {
 				return err
 			}
 			if dryRun {
-				return a.printService(s, spec)
+				return printService(a, s, spec)
 			}
-			return a.installService(ctx, s, spec, c)
+			return installService(ctx, a, s, spec, c)
 		})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "print the service's definition, and change nothing")
-	a.serveCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+	serveCommand(a).Flags().VisitAll(func(flag *pflag.Flag) {
 		if config.IsSetting(flag) {
 			command.Flags().AddFlag(flag)
 		}
@@ -74,8 +74,8 @@ func (a *app) serviceInstallCommand() *cobra.Command {
 
 // serviceSpec checks the settings and prices first, because a service that
 // cannot start says so only in its log.
-func (a *app) serviceSpec() (config.Config, service.Spec, error) {
-	if _, err := a.readServeSettings(); err != nil {
+func serviceSpec(a *app) (config.Config, service.Spec, error) {
+	if _, err := readServeSettings(a); err != nil {
 		return config.Config{}, service.Spec{}, err
 	}
 	c, pinned, err := config.Pin(a.flags, a.env)
@@ -83,7 +83,7 @@ func (a *app) serviceSpec() (config.Config, service.Spec, error) {
 		return c, service.Spec{}, err
 	}
 	a.logger = c.Log.Logger(a.stderr)
-	if err := a.checkPush(&c, pushOptions{}); err != nil {
+	if err := checkPush(a, &c, pushOptions{}); err != nil {
 		return c, service.Spec{}, err
 	}
 	if err := serve.CheckWebConfig(&c); err != nil {
@@ -97,7 +97,7 @@ func (a *app) serviceSpec() (config.Config, service.Spec, error) {
 	}, err
 }
 
-func (a *app) printService(s service.Service, spec service.Spec) error {
+func printService(a *app, s service.Service, spec service.Spec) error {
 	files, err := s.Files(spec.Redacted())
 	for _, file := range files {
 		fmt.Fprintf(a.stderr, "Would write %s:\n", file.Path)
@@ -108,7 +108,7 @@ func (a *app) printService(s service.Service, spec service.Spec) error {
 	return err
 }
 
-func (a *app) installService(ctx context.Context, s service.Service, spec service.Spec, c config.Config) error {
+func installService(ctx context.Context, a *app, s service.Service, spec service.Spec, c config.Config) error {
 	if err := service.CheckLasting(spec.Program); err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (a *app) installService(ctx context.Context, s service.Service, spec servic
 	return nil
 }
 
-func (a *app) uninstallService(ctx context.Context, s service.Service) error {
+func uninstallService(ctx context.Context, a *app, s service.Service) error {
 	switch err := s.Uninstall(ctx); {
 	case errors.Is(err, service.ErrNotInstalled):
 		fmt.Fprintln(a.stdout, "The service is not installed.")
@@ -134,7 +134,7 @@ func (a *app) uninstallService(ctx context.Context, s service.Service) error {
 	return nil
 }
 
-func (a *app) serviceStatus(ctx context.Context, s service.Service) error {
+func serviceStatus(ctx context.Context, a *app, s service.Service) error {
 	status, err := s.Status(ctx)
 	if errors.Is(err, service.ErrNotInstalled) {
 		fmt.Fprintln(a.stdout, "The service is not installed; 'codex-exporter service install' does that.")
@@ -150,7 +150,7 @@ func (a *app) serviceStatus(ctx context.Context, s service.Service) error {
 	return err
 }
 
-func (a *app) runService(ctx context.Context, path string) error {
+func runService(ctx context.Context, a *app, path string) error {
 	launch, err := service.ReadLaunch(path)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func (a *app) load() (serve.Settings, error) {
 func (a *app) readSettings() (serve.Settings, error) {
 	c, err := config.Load(a.flags, a.env)
 	if err == nil && a.demoDir != "" {
-		c, err = a.demoConfig(&c)
+		c, err = demoConfig(a, &c)
 	}
 	if err != nil {
 		return serve.Settings{}, err
@@ -120,5 +120,11 @@ func (a *app) catchUp(ctx context.Context, s serve.Settings, l *ledger.Ledger, t
 func (a *app) warnOfLosses(l *ledger.Ledger) {
 	if losses := l.Repairs.Losses(); len(losses) > 0 && l.Fault() == nil {
 		a.logger.Warn("The ledger has had a loss; see 'codex-exporter ledger check'", "loss", losses[len(losses)-1].String())
+	}
+}
+
+func (a *app) warnOf(err error, message string) {
+	if err != nil {
+		a.logger.Warn(message, "err", err)
 	}
 }

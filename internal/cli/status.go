@@ -11,7 +11,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	var format string
 	var check bool
 	command := &cobra.Command{
@@ -25,7 +25,7 @@ A + marks a cost that leaves unpriced usage out, and a ~ one with estimated rate
 
 The format line fits a shell prompt or tmux.`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.status(command.Context(), format, check) },
+		RunE: func(command *cobra.Command, _ []string) error { return runStatus(command.Context(), a, format, check) },
 	}
 	flags := command.Flags()
 	addFormatFlag(command, &format, "text", "line", "json")
@@ -34,7 +34,7 @@ The format line fits a shell prompt or tmux.`,
 	return command
 }
 
-func (a *app) status(ctx context.Context, format string, check bool) error {
+func runStatus(ctx context.Context, a *app, format string, check bool) error {
 	settings, err := a.load()
 	if err != nil {
 		return err
@@ -62,11 +62,11 @@ func (a *app) status(ctx context.Context, format string, check bool) error {
 	if err := status.Print(a.stdout, summary, format); err != nil || !check {
 		return err
 	}
-	return a.checkLimits(summary)
+	return checkLimits(a, summary)
 }
 
 // checkLimits also names unpriced usage, so that a check that passes does not say it was free.
-func (a *app) checkLimits(s *query.Summary) error {
+func checkLimits(a *app, s *query.Summary) error {
 	if len(s.Spent()) > 0 {
 		return exitStatus(exitLimitReached)
 	}
