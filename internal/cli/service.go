@@ -34,7 +34,7 @@ func serviceCommand(a *app) *cobra.Command {
 			Short:  "Be the service, as the Windows task asks",
 			Hidden: true,
 			Args:   cobra.ExactArgs(1),
-			RunE:   func(command *cobra.Command, args []string) error { return runService(command.Context(), a, args[0]) },
+			RunE:   func(command *cobra.Command, args []string) error { return runService(command.Context(), args[0]) },
 		},
 	)
 	return command
@@ -150,7 +150,7 @@ func serviceStatus(ctx context.Context, a *app, s service.Service) error {
 	return err
 }
 
-func runService(ctx context.Context, a *app, path string) error {
+func runService(ctx context.Context, path string) error {
 	launch, err := service.ReadLaunch(path)
 	if err != nil {
 		return err
