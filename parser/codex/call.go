@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
+	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -25,11 +26,19 @@ type pendingCall struct {
 
 func callKey(id []byte) uint64 { return usage.NewKey("call", id) }
 
+// toolCounter emits each tool call once, by its event or else by its output.
+type toolCounter struct {
+	*thread
+	rec   *record
+	out   *emitter
+	turns *turnCounter
+}
+
 // call remembers a tool call of the model, to count it when its output comes.
-func (p *Parser) call() error {
-	s := &p.scan
+func (t *toolCounter) call() error {
+	s := &t.rec.scan
 	var id, name, namespace, arguments []byte
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "call_id":
 			id = s.Text()
@@ -42,8 +51,8 @@ func (p *Parser) call() error {
 			switch {
 			case name == nil || string(name) == "shell" || mayWait(name, s.Rest()):
 				arguments = s.Raw()
-			case id != nil && p.isClosed():
-				return p.remember(id, name, namespace, nil)
+			case id != nil && t.rec.isClosed():
+				return t.remember(id, name, namespace, nil)
 			default:
 				s.SkipTextBefore(`","call_id":`, shortTail)
 			}
@@ -52,16 +61,16 @@ func (p *Parser) call() error {
 	if err := s.End(); err != nil {
 		return err
 	}
-	return p.remember(id, name, namespace, arguments)
+	return t.remember(id, name, namespace, arguments)
 }
 
-func (p *Parser) remember(id, name, namespace, arguments []byte) error {
-	p.Silent = false
+func (t *toolCounter) remember(id, name, namespace, arguments []byte) error {
+	t.Silent = false
 	server := mcpServer(namespace, name)
 	if server == "" && waits(name, arguments) {
-		p.Waited = true
+		t.Waited = true
 	} else {
-		p.Worked = true
+		t.Worked = true
 	}
 	// In code mode every call is an exec of JavaScript, and only events tell what it did.
 	if string(name) == "exec" || len(id) == 0 {
@@ -69,9 +78,9 @@ func (p *Parser) remember(id, name, namespace, arguments []byte) error {
 	}
 	call := pendingCall{Key: callKey(id), Tool: usage.ToolMCP, Server: server}
 	if call.Server == "" {
-		call.Tool = p.classify(name, arguments)
+		call.Tool = t.classify(name, arguments)
 	}
-	decode.OpenCall(&p.Calls, call)
+	decode.OpenCall(&t.Calls, call)
 	return nil
 }
 
@@ -87,10 +96,10 @@ func mcpServer(namespace, name []byte) string {
 	return ""
 }
 
-func (p *Parser) classify(name, arguments []byte) usage.Tool {
+func (t *toolCounter) classify(name, arguments []byte) usage.Tool {
 	switch string(name) {
 	case "shell":
-		if p.runsApplyPatch(arguments) {
+		if runsApplyPatch(&t.rec.scan, arguments) {
 			return usage.ToolFileChange
 		}
 		return usage.ToolCommand
@@ -107,8 +116,7 @@ func (p *Parser) classify(name, arguments []byte) usage.Tool {
 }
 
 // runsApplyPatch looks into a shell call's arguments, which are JSON within a string.
-func (p *Parser) runsApplyPatch(arguments []byte) bool {
-	s := &p.scan
+func runsApplyPatch(s *jsonscan.Scanner, arguments []byte) bool {
 	s.Reset(arguments)
 	s.Reset(s.Text())
 	for key := range s.IfObject {
@@ -122,15 +130,15 @@ func (p *Parser) runsApplyPatch(arguments []byte) bool {
 }
 
 // takeCall forgets a pending call, and returns it.
-func (p *Parser) takeCall(key uint64) (pendingCall, bool) {
-	return decode.CloseCall(&p.Calls, func(c pendingCall) bool { return c.Key == key })
+func (t *toolCounter) takeCall(key uint64) (pendingCall, bool) {
+	return decode.CloseCall(&t.Calls, func(c pendingCall) bool { return c.Key == key })
 }
 
 // callOutput counts a call that had no event. The output can be huge, so only its ends are read.
-func (p *Parser) callOutput() error {
-	s := &p.scan
+func (t *toolCounter) callOutput() error {
+	s := &t.rec.scan
 	var id, output []byte
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "call_id":
 			id = s.Text()
@@ -148,13 +156,13 @@ func (p *Parser) callOutput() error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	pending, found := p.takeCall(callKey(id))
+	pending, found := t.takeCall(callKey(id))
 	if found {
 		call := usage.ToolCall{Tool: pending.Tool, Server: pending.Server, Status: usage.Unknown}
 		if call.Tool == usage.ToolCommand || call.Tool == usage.ToolFileChange {
 			call.Status, call.Duration = outcome(output)
 		}
-		p.toolCall(usage.InLog, pending.Key, call)
+		t.toolCall(usage.InLog, pending.Key, call)
 	}
 	return nil
 }
@@ -204,30 +212,30 @@ func numberAfter(text []byte, marker string) (float64, bool) {
 }
 
 // searchCall counts the model's web search, unless its event has just done so.
-func (p *Parser) searchCall() error {
+func (t *toolCounter) searchCall() error {
 	var id, status []byte
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "id":
-			id = p.scan.Text()
+			id = t.rec.scan.Text()
 		case "status":
-			status = p.scan.Text()
+			status = t.rec.scan.Text()
 		}
 	}
-	if err := p.scan.End(); err != nil {
+	if err := t.rec.scan.End(); err != nil {
 		return err
 	}
-	p.Silent, p.Worked = false, true
-	if !p.afterSearch {
-		p.toolEvent(id, usage.ToolCall{Tool: usage.ToolWebSearch, Status: toolStatus(status, usage.Completed)})
+	t.Silent, t.Worked = false, true
+	if !t.rec.afterSearch {
+		t.toolEvent(id, usage.ToolCall{Tool: usage.ToolWebSearch, Status: toolStatus(status, usage.Completed)})
 	}
 	return nil
 }
 
-func (p *Parser) toolCall(scope usage.Scope, key uint64, call usage.ToolCall) {
-	if !p.foreign() {
-		e := p.next(usage.KindToolCall, scope, key)
+func (t *toolCounter) toolCall(scope usage.Scope, key uint64, call usage.ToolCall) {
+	if !t.foreign() {
+		e := t.out.next(usage.KindToolCall, scope, key)
 		e.ToolCall = call
-		p.emit(e)
+		t.out.emit(e)
 	}
 }

@@ -32,71 +32,78 @@ type heldRequest struct {
 	Hash      string    `json:"hash,omitzero"`
 }
 
+// compactionCounter emits compactions, and the requests held until their model is known.
+type compactionCounter struct {
+	*thread
+	rec *record
+	out *emitter
+}
+
 // currentModel is the model of a request whose record names none.
-func (p *Parser) currentModel() string {
+func (c *compactionCounter) currentModel() string {
 	switch {
-	case p.AwaitsContext && p.Attributed:
-		return firstOf(p.AttributedModel, p.Model, p.Chosen)
-	case p.AwaitsContext && p.AttributedModel != "":
+	case c.AwaitsContext && c.Attributed:
+		return firstOf(c.AttributedModel, c.Model, c.Chosen)
+	case c.AwaitsContext && c.AttributedModel != "":
 		// This release marks a prompt's turn, so the user asked for the compaction.
-		return p.Chosen
+		return c.Chosen
 	}
-	return firstOf(p.Model, p.Chosen)
+	return firstOf(c.Model, c.Chosen)
 }
 
 // heldCompacted reads the compacted record that follows a held request.
-func (p *Parser) heldCompacted() error {
-	s := &p.scan
+func (c *compactionCounter) heldCompacted() error {
+	s := &c.rec.scan
 	var previous []byte
-	for key := range p.payload {
+	for key := range c.rec.payload {
 		if string(key) == "resume_metadata" {
 			previous = decode.Peek(s.Raw(), "previous_turn_settings")
 		}
 	}
-	label.Set(&p.Held.Request.Model, []byte(decode.PeekText(previous, "model")))
-	p.Held.Hash = label.Clean(decode.PeekText(previous, "comp_hash"))
-	p.Held.Compacted = p.Latest
+	label.Set(&c.Held.Request.Model, []byte(decode.PeekText(previous, "model")))
+	c.Held.Hash = label.Clean(decode.PeekText(previous, "comp_hash"))
+	c.Held.Compacted = c.Latest
 	return s.End()
 }
 
 // release emits the held request. It is given the comp_hash of the turn's context, if that has come.
 // A model with the old one's hash forces no compaction, so then the context was full, and the new model ran it.
-func (p *Parser) release(hash []byte) {
-	held := p.Held
+func (c *compactionCounter) release(hash []byte) {
+	held := c.Held
 	if held == nil {
 		return
 	}
-	p.Held = nil
+	c.Held = nil
 	if held.Hash != "" && held.Hash == string(hash) {
-		held.Request.Model = p.Model
+		held.Request.Model = c.Model
 	}
-	e := p.next(usage.KindRequest, held.Scope, held.Key)
+	e := c.out.next(usage.KindRequest, held.Scope, held.Key)
 	e.Time, e.TurnID = held.Time, held.TurnID
 	e.Request = held.Request
 	e.Request.Fallback = held.Request.Model == ""
-	p.emit(e)
+	c.out.emit(e)
 	if !held.Compacted.IsZero() {
-		p.compaction(held.Compacted, held.Request.Model)
+		c.compaction(held.Compacted, held.Request.Model)
 	}
 }
 
-func (p *Parser) compacted() error {
-	p.compaction(p.Latest, p.currentModel())
+func (c *compactionCounter) compacted() error {
+	c.compaction(c.Latest, c.currentModel())
 	return nil
 }
 
-func (p *Parser) compaction(at time.Time, model string) {
+func (c *compactionCounter) compaction(at time.Time, model string) {
 	// Codex's migration drops the records before a subagent's compaction. Without them the compaction has no stable key.
-	unplaced := p.Session.Role != usage.RoleMain && p.Turn == 0 && len(p.RecentTotals) == 0
-	if p.foreign() || unplaced {
+	unplaced := c.Session.Role != usage.RoleMain && c.Turn == 0 && len(c.RecentTotals) == 0
+	if c.foreign() || unplaced {
 		return
 	}
-	key := usage.NewKey("compaction", p.Session.ID, int64(p.Turn))
-	if p.Turn == 0 {
-		key = usage.NewKey("compaction", p.Session.ID+p.Part, p.PreviousTotal.Total())
+	key := usage.NewKey("compaction", c.Session.ID, int64(c.Turn))
+	if c.Turn == 0 {
+		key = usage.NewKey("compaction", c.Session.ID+c.Part, c.PreviousTotal.Total())
 	}
-	e := p.next(usage.KindCompaction, usage.Numbered, key)
+	e := c.out.next(usage.KindCompaction, usage.Numbered, key)
 	e.Time = at
 	e.Compaction = usage.Compaction{Model: model, Fallback: model == ""}
-	p.emit(e)
+	c.out.emit(e)
 }

@@ -3,8 +3,6 @@ package codex
 import (
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/text/decode"
-	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -32,128 +30,112 @@ type forkState struct {
 	ContextAt   time.Time `json:"context_at,omitzero"`
 }
 
-func (p *Parser) beginFork(parent string, refersToHistory, paginated bool) {
-	p.JustOpened = parent == "" && !refersToHistory
-	switch version := p.Session.Version; {
+// forkTracker finds where a fork's copy of its parent ends.
+type forkTracker struct {
+	*thread
+	rec          *record
+	out          *emitter
+	parentTotals ParentTotals
+	// inherited holds the parent's running totals, once they were needed.
+	inherited map[usage.Tokens]bool
+}
+
+func (f *forkTracker) beginFork(parent string, refersToHistory, paginated bool) {
+	f.JustOpened = parent == "" && !refersToHistory
+	switch version := f.Session.Version; {
 	case refersToHistory:
-		p.Silent = true
+		f.Silent = true
 	case parent != "":
-		p.CopiedFrom, p.InCopy = parent, true
-	case paginated && p.Session.Role == usage.RoleMain && olderThan(version, 89) && !olderThan(version, 80):
+		f.CopiedFrom, f.InCopy = parent, true
+	case paginated && f.Session.Role == usage.RoleMain && olderThan(version, 89) && !olderThan(version, 80):
 		// These releases show a fork only by the parent's session_meta, which a migration removes.
-		p.MaybeCopy, p.InCopy = true, true
+		f.MaybeCopy, f.InCopy = true, true
 	}
 }
 
 // ancestorMeta reads a session_meta on the second line. It is how releases 0.80 to 0.87 name a fork's parent.
-func (p *Parser) ancestorMeta() error {
-	parent := label.Clean(p.payloadField("id"))
-	if err := p.scan.End(); err != nil || parent == "" || parent == p.Session.ID {
+func (f *forkTracker) ancestorMeta() error {
+	parent := label.Clean(f.rec.payloadField("id"))
+	if err := f.rec.scan.End(); err != nil || parent == "" || parent == f.Session.ID {
 		return err
 	}
-	session := *p.Session
+	session := *f.Session
 	session.Parent = firstOf(session.Parent, parent)
-	p.Session = &session
-	p.MaybeCopy = false
-	p.CopiedFrom, p.InCopy = parent, true
-	p.emit(p.next(usage.KindSession, usage.InLog, 0))
+	f.Session = &session
+	f.MaybeCopy = false
+	f.CopiedFrom, f.InCopy = parent, true
+	f.out.emit(f.out.next(usage.KindSession, usage.InLog, 0))
 	return nil
 }
 
 // leaveCopy ends the copy if the record's place or time shows that it is over.
-func (p *Parser) leaveCopy() {
-	if p.MaybeCopy && p.Latest.Sub(p.Began) >= copyGap || p.Boundary > 0 && p.ordinal() >= p.Boundary {
-		p.endCopy()
+func (f *forkTracker) leaveCopy() {
+	if f.MaybeCopy && f.Latest.Sub(f.Began) >= copyGap || f.Boundary > 0 && f.rec.ordinal() >= f.Boundary {
+		f.endCopy()
 	}
 }
 
-// ordinal is the record's number in a paginated file, or 0.
-func (p *Parser) ordinal() int64 {
-	var s jsonscan.Scanner
-	s.Reset(decode.Peek(p.record, "ordinal"))
-	return optionalCount(&s)
-}
-
-// foreign reports whether the record describes work that another file counts.
-func (p *Parser) foreign() bool { return p.InReview || p.InCopy }
-
-func (p *Parser) endCopy() {
-	p.InCopy, p.MaybeCopy = false, false
-	p.inherited = nil
+func (f *forkTracker) endCopy() {
+	f.InCopy, f.MaybeCopy = false, false
+	f.inherited = nil
 }
 
 // born is when the thread began, in Unix milliseconds.
-func (p *Parser) born() int64 {
-	if born, ok := label.UUIDMillis(p.Session.ID); ok {
+func (f *forkTracker) born() int64 {
+	if born, ok := label.UUIDMillis(f.Session.ID); ok {
 		return born
 	}
-	return p.Began.UnixMilli()
+	return f.Began.UnixMilli()
 }
 
 // meetTurnStart judges a turn by its started_at, in whole seconds, if its id holds no time.
-func (p *Parser) meetTurnStart(id []byte, started int64) {
-	if !p.InCopy || p.TurnIsDated {
+func (f *forkTracker) meetTurnStart(id []byte, started int64) {
+	if !f.InCopy || f.TurnIsDated {
 		return
 	}
-	born := p.born() / 1000
+	born := f.born() / 1000
 	migrated := len(id) > 0 && ownTurnID(id) == nil
-	p.TurnIsOld = started > 0 && started < born
+	f.TurnIsOld = started > 0 && started < born
 	if migrated || started >= born {
 		// A migration moves the boundary past the thread's own turns.
-		p.Boundary = 0
+		f.Boundary = 0
 	}
 	// A migration also makes up started_at, from the time of the copy.
 	if !migrated && started > born {
-		p.endCopy()
+		f.endCopy()
 	}
 }
 
 // meetTurn ends the copy at the first turn that is no older than the thread.
-func (p *Parser) meetTurn(id []byte) {
-	if !p.InCopy {
+func (f *forkTracker) meetTurn(id []byte) {
+	if !f.InCopy {
 		return
 	}
 	started, dated := label.UUIDMillis(id)
-	p.TurnIsDated = dated
-	p.TurnIsOld = p.TurnIsOld && (len(id) == 0 || string(id) == p.TurnID)
-	if dated && started >= p.born() {
-		p.endCopy()
+	f.TurnIsDated = dated
+	f.TurnIsOld = f.TurnIsOld && (len(id) == 0 || string(id) == f.TurnID)
+	if dated && started >= f.born() {
+		f.endCopy()
 	}
 }
 
 // endsCopy reports whether a new reading is the fork's own, in a turn whose id cannot tell.
-func (p *Parser) endsCopy(total usage.Tokens) bool {
-	p.MaybeCopy = false
-	if p.TurnIsDated || p.TurnIsOld || p.Boundary > 0 && p.ordinal() > 0 {
+func (f *forkTracker) endsCopy(total usage.Tokens) bool {
+	f.MaybeCopy = false
+	if f.TurnIsDated || f.TurnIsOld || f.Boundary > 0 && f.rec.ordinal() > 0 {
 		return false
 	}
-	if p.inherited == nil {
-		p.inherited = map[usage.Tokens]bool{}
-		if p.parentTotals != nil && p.CopiedFrom != "" {
-			for _, t := range p.parentTotals(p.CopiedFrom) {
-				p.inherited[t] = true
+	if f.inherited == nil {
+		f.inherited = map[usage.Tokens]bool{}
+		if f.parentTotals != nil && f.CopiedFrom != "" {
+			for _, t := range f.parentTotals(f.CopiedFrom) {
+				f.inherited[t] = true
 			}
 		}
 	}
-	since := p.Began
-	if len(p.inherited) == 0 && !p.ContextAt.IsZero() {
-		since = p.ContextAt
+	since := f.Began
+	if len(f.inherited) == 0 && !f.ContextAt.IsZero() {
+		since = f.ContextAt
 	}
-	return !p.inherited[total] && p.Latest.Sub(since) >= copyGap
-}
-
-func (p *Parser) modelSpoke() error {
-	p.Silent = false
-	return nil
-}
-
-// A review runs in a thread with a file of its own, but shows in its parent's too.
-func (p *Parser) enterReview() error {
-	p.InReview = true
-	return nil
-}
-
-func (p *Parser) exitReview() error {
-	p.InReview = false
-	return nil
+	return !f.inherited[total] && f.Latest.Sub(since) >= copyGap
 }

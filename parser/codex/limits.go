@@ -18,33 +18,40 @@ type limits struct {
 	member usage.Window
 }
 
+// limitReporter emits the rate limits that are news.
+type limitReporter struct {
+	*thread
+	out   *emitter
+	cache limitsCache
+}
+
 // rateLimits emits the quota in a token_count. Unless an answer from the API
 // came with it, an unchanged text is an old snapshot under a new timestamp.
-func (p *Parser) rateLimits(r *reading, answered bool) {
+func (q *limitReporter) rateLimits(r *reading, answered bool) {
 	l := &r.limits
 	hasOwn := l.Windows[0].Length > 0 || l.Windows[1].Length > 0 || l.HasCredits || l.Unlimited || l.Plan != ""
 	if !hasOwn && l.member.Length == 0 {
 		return
 	}
 	hash := xxhash.Sum64(r.limitsText)
-	stale := hash == p.LastLimits && !answered
-	p.LastLimits = hash
-	if stale || p.InCopy {
+	stale := hash == q.LastLimits && !answered
+	q.LastLimits = hash
+	if stale || q.InCopy {
 		return
 	}
 	if hasOwn {
-		p.rateLimit(&l.RateLimit)
+		q.rateLimit(&l.RateLimit)
 	}
 	if l.member.Length > 0 {
 		member := decode.MemberLimit(l.member)
-		p.rateLimit(&member)
+		q.rateLimit(&member)
 	}
 }
 
-func (p *Parser) rateLimit(limit *usage.RateLimit) {
-	e := p.next(usage.KindRateLimit, usage.InLog, 0)
+func (q *limitReporter) rateLimit(limit *usage.RateLimit) {
+	e := q.out.next(usage.KindRateLimit, usage.InLog, 0)
 	e.RateLimit = *limit
-	p.emit(e)
+	q.out.emit(e)
 }
 
 // limitsCache holds the last rate limits that were read: most readings repeat all but their windows.
@@ -52,55 +59,54 @@ type limitsCache struct {
 	text    []byte
 	limits  limits
 	windows []windowText
+	// plan and limitName are kept so that a repeated name allocates nothing.
+	plan, limitName string
 }
 
 // windowText is the place of one of the Windows in the text.
 type windowText struct{ index, start, end int }
 
-// cachedLimits reads rate limits, and returns their text.
-func (p *Parser) cachedLimits(read *limits) (text []byte) {
-	s, cache := &p.scan, &p.limits
+// read reads rate limits, and returns their text.
+func (c *limitsCache) read(s *jsonscan.Scanner, now time.Time, read *limits) (text []byte) {
 	rest := s.Rest()
 	start := *s
-	if !p.readLikeLast(read) {
+	if !c.readLikeLast(s, now, read) {
 		*s = start
 		*read = limits{}
-		cache.text, cache.windows = cache.text[:0], cache.windows[:0]
-		p.readLimits(read)
+		c.text, c.windows = c.text[:0], c.windows[:0]
+		c.readLimits(s, now, read)
 		if s.Err() == nil && rest[0] == '{' {
-			cache.text = append(cache.text, rest[:s.Offset()-start.Offset()]...)
-			cache.limits = *read
+			c.text = append(c.text, rest[:s.Offset()-start.Offset()]...)
+			c.limits = *read
 		}
 	}
 	return rest[:s.Offset()-start.Offset()]
 }
 
-func (p *Parser) readLikeLast(read *limits) bool {
-	s, cache := &p.scan, &p.limits
-	if len(cache.text) == 0 {
+func (c *limitsCache) readLikeLast(s *jsonscan.Scanner, now time.Time, read *limits) bool {
+	if len(c.text) == 0 {
 		return false
 	}
-	*read = cache.limits
+	*read = c.limits
 	at := 0
-	for _, w := range cache.windows {
-		if !s.SkipSame(cache.text[at:w.start]) {
+	for _, w := range c.windows {
+		if !s.SkipSame(c.text[at:w.start]) {
 			return false
 		}
-		p.readWindow(&read.Windows[w.index])
+		readWindow(s, now, &read.Windows[w.index])
 		at = w.end
 	}
-	return s.SkipSame(cache.text[at:])
+	return s.SkipSame(c.text[at:])
 }
 
 // noteWindow reads a window of the limits that start at an offset, and notes its place.
-func (p *Parser) noteWindow(limit *limits, index, offset int) {
-	start := p.scan.Offset() - offset
-	p.readWindow(&limit.Windows[index])
-	p.limits.windows = append(p.limits.windows, windowText{index, start, p.scan.Offset() - offset})
+func (c *limitsCache) noteWindow(s *jsonscan.Scanner, now time.Time, limit *limits, index, offset int) {
+	start := s.Offset() - offset
+	readWindow(s, now, &limit.Windows[index])
+	c.windows = append(c.windows, windowText{index, start, s.Offset() - offset})
 }
 
-func (p *Parser) readLimits(limit *limits) {
-	s := &p.scan
+func (c *limitsCache) readLimits(s *jsonscan.Scanner, now time.Time, limit *limits) {
 	offset := s.Offset()
 	limit.Limit = "codex"
 	for key := range s.IfObject {
@@ -108,20 +114,20 @@ func (p *Parser) readLimits(limit *limits) {
 		case "limit_id":
 			label.Set(&limit.Limit, s.Text())
 		case "primary":
-			p.noteWindow(limit, 0, offset)
+			c.noteWindow(s, now, limit, 0, offset)
 		case "secondary":
-			p.noteWindow(limit, 1, offset)
+			c.noteWindow(s, now, limit, 1, offset)
 		case "plan_type":
 			if plan := s.Text(); len(plan) > 0 {
-				label.Set(&p.plan, plan)
-				limit.Plan = p.plan
+				label.Set(&c.plan, plan)
+				limit.Plan = c.plan
 			}
 		case "credits":
-			p.readCredits(&limit.RateLimit)
+			readCredits(s, &limit.RateLimit)
 		case "limit_name":
 			if name := s.Text(); len(name) > 0 {
-				label.Set(&p.limitName, name)
-				limit.Name = p.limitName
+				label.Set(&c.limitName, name)
+				limit.Name = c.limitName
 			}
 		case "individual_limit":
 			if !s.Null() {
@@ -134,14 +140,14 @@ func (p *Parser) readLimits(limit *limits) {
 // windowAsWritten is how Codex writes a window with a whole percentage.
 var windowAsWritten = [...]jsonscan.CountField{{Prefix: `{"used_percent":`}, {Prefix: `.0,"window_minutes":`}, {Prefix: `,"resets_at":`}}
 
-func (p *Parser) readWindow(w *usage.Window) {
+func readWindow(s *jsonscan.Scanner, now time.Time, w *usage.Window) {
 	var n [len(windowAsWritten)]int64
-	if p.scan.CountsAsWritten(windowAsWritten[:], n[:]) {
+	if s.CountsAsWritten(windowAsWritten[:], n[:]) {
 		w.UsedPercent = float64(n[0])
 		w.Length = decode.Duration(float64(n[1]), time.Minute)
 		w.ResetsAt = time.Unix(n[2], 0)
 	} else {
-		*w = p.window()
+		*w = readAnyWindow(s, now)
 	}
 	w.ResetsAt = w.ResetsAt.UTC()
 	if !decode.Plausible(w.ResetsAt) {
@@ -152,8 +158,7 @@ func (p *Parser) readWindow(w *usage.Window) {
 	}
 }
 
-func (p *Parser) window() (w usage.Window) {
-	s := &p.scan
+func readAnyWindow(s *jsonscan.Scanner, now time.Time) (w usage.Window) {
 	var known bool
 	for key := range s.IfObject {
 		switch string(key) {
@@ -165,7 +170,7 @@ func (p *Parser) window() (w usage.Window) {
 			w.ResetsAt = time.Unix(optionalCount(s), 0)
 		case "resets_in_seconds":
 			if wait := decode.ScanDuration(s, time.Second); wait > 0 {
-				w.ResetsAt = p.Latest.Add(wait).Truncate(time.Second)
+				w.ResetsAt = now.Add(wait).Truncate(time.Second)
 			}
 		}
 	}
@@ -175,8 +180,7 @@ func (p *Parser) window() (w usage.Window) {
 	return w
 }
 
-func (p *Parser) readCredits(limit *usage.RateLimit) {
-	s := &p.scan
+func readCredits(s *jsonscan.Scanner, limit *usage.RateLimit) {
 	for key := range s.IfObject {
 		switch string(key) {
 		case "balance":

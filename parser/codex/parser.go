@@ -6,7 +6,6 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
-	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -30,38 +28,46 @@ const (
 // whose turns have no ids.
 type ParentTotals func(thread string) []usage.Tokens
 
-// Parser reads one rollout. It implements parser.Parser.
+// Parser reads one rollout, and hands each record to the type that handles it.
+// It implements parser.Parser.
 type Parser struct {
 	// ConfiguredTier, if set, returns the service_tier that Codex's settings gave
 	// a thread that began at a time. It returns nothing if that is not known.
 	ConfiguredTier func(began time.Time) string
 
-	name         string
-	parentTotals ParentTotals
-	inherited    map[usage.Tokens]bool
+	name string
 	thread
-	// These are caches: most records repeat the plan, the limits and the hour of the one before.
-	plan, limitName string
-	limits          limitsCache
-	times           jsonscan.Times
+	rec record
+	out emitter
 
-	// These belong to the record being parsed.
-	scan        jsonscan.Scanner
-	record      []byte
-	found       position
-	afterSearch bool
-	// namedTurn is the turn that the record names, which need not be the latest.
-	namedTurn []byte
-	emit      parser.Emit
-	// events has one of each kind, so that none needs clearing.
-	events [usage.KindRateLimit + 1]usage.Event
+	// Each of these handles one subject. They point to the three fields above, so a Parser must not be copied.
+	sessions    sessionReader
+	forks       forkTracker
+	turns       turnCounter
+	requests    requestCounter
+	compactions compactionCounter
+	tools       toolCounter
+	limits      limitReporter
 }
 
 var _ parser.Parser = (*Parser)(nil)
 
 // New returns a parser for the rollout with the given file name. parents may be nil.
 func New(name string, parents ParentTotals) *Parser {
-	return &Parser{name: name, parentTotals: parents, thread: newThread(name)}
+	p := &Parser{name: name, thread: newThread(name)}
+	t, rec, out := &p.thread, &p.rec, &p.out
+	p.out.thread = t
+	p.sessions = sessionReader{thread: t, rec: rec, out: out, forks: &p.forks}
+	p.forks = forkTracker{thread: t, rec: rec, out: out, parentTotals: parents}
+	p.turns = turnCounter{thread: t, rec: rec, out: out, forks: &p.forks, compactions: &p.compactions}
+	p.requests = requestCounter{
+		thread: t, rec: rec, out: out,
+		forks: &p.forks, turns: &p.turns, compactions: &p.compactions, limits: &p.limits,
+	}
+	p.compactions = compactionCounter{thread: t, rec: rec, out: out}
+	p.tools = toolCounter{thread: t, rec: rec, out: out, turns: &p.turns}
+	p.limits = limitReporter{thread: t, out: out}
+	return p
 }
 
 // Detect reports whether a record, or its head, is one of a rollout.
@@ -75,11 +81,11 @@ func Detect(record []byte) bool {
 // NeedsAll implements parser.Parser.
 func (p *Parser) NeedsAll(start []byte) bool {
 	var h head
-	if h.read(&p.scan, start) != nil {
+	if h.read(&p.rec.scan, start) != nil {
 		return true
 	}
 	if string(h.subkind) == "item_completed" {
-		return p.itemNeedsAll(start)
+		return p.tools.itemNeedsAll(start)
 	}
 	return p.ruleFor(&h).needsAll
 }
@@ -87,7 +93,7 @@ func (p *Parser) NeedsAll(start []byte) bool {
 // Parse implements parser.Parser.
 func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 	var h head
-	err := h.read(&p.scan, record)
+	err := h.read(&p.rec.scan, record)
 	if err != nil {
 		return err
 	}
@@ -100,7 +106,7 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		p.JustSearched = false
 		return nil
 	}
-	written, timeErr := p.timeOf(h.stamp)
+	written, timeErr := p.rec.timeOf(h.stamp, p.Latest)
 	if p.Beheaded && p.wasRead(written) {
 		return nil
 	}
@@ -109,20 +115,20 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 	if p.Began.IsZero() {
 		p.Began = written
 	}
-	p.afterSearch, p.JustSearched = p.JustSearched, false
+	p.rec.afterSearch, p.JustSearched = p.JustSearched, false
 	if apply == nil {
 		return nil
 	}
-	p.record = record
-	p.found = h.found
-	p.emit = emit
+	p.rec.text = record
+	p.rec.found = h.found
+	p.out.emit = emit
 	if p.InCopy {
-		p.leaveCopy()
+		p.forks.leaveCopy()
 	}
 	err = apply(p)
-	p.record, p.found = nil, position{}
-	p.namedTurn = nil
-	p.scan.Reset(nil)
+	p.rec.text, p.rec.found = nil, position{}
+	p.out.namedTurn = nil
+	p.rec.scan.Reset(nil)
 	return cmp.Or(err, timeErr)
 }
 
@@ -140,69 +146,4 @@ func (p *Parser) Restore(state []byte) error {
 	}
 	p.thread = t
 	return nil
-}
-
-// payload ranges over the fields of the record's payload, and then reads the rest of the record.
-func (p *Parser) payload(yield func(key []byte) bool) {
-	s := &p.scan
-	if p.found.at > 0 {
-		s.Resume(p.record, p.found.at)
-		var ended bool
-		if p.found.inPayload {
-			ended = s.WalkOn(yield)
-		} else {
-			ended = s.Walk(yield)
-		}
-		if ended {
-			s.Leave()
-		}
-		return
-	}
-	s.Reset(p.record)
-	for key := range s.Fields {
-		if string(key) == "payload" && !s.Walk(yield) {
-			return
-		}
-	}
-}
-
-// payloadField returns the text under one key of the payload.
-func (p *Parser) payloadField(name string) (text []byte) {
-	for key := range p.payload {
-		if string(key) == name {
-			text = p.scan.Text()
-		}
-	}
-	return text
-}
-
-// isClosed is a cheap check that the record was not cut short, for rules that leave its end unread.
-func (p *Parser) isClosed() bool { return bytes.HasSuffix(p.record, []byte("}}")) }
-
-var errUntimed = fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
-
-// timeOf returns when a record was written, else when the one before it was.
-func (p *Parser) timeOf(stamp []byte) (time.Time, error) {
-	if len(stamp) == 0 {
-		return p.Latest, nil
-	}
-	if t, ok := p.times.Parse(stamp); ok && decode.Plausible(t) {
-		return t, nil
-	}
-	return p.Latest, errUntimed
-}
-
-// next returns the event to fill in for the record.
-func (p *Parser) next(kind usage.Kind, scope usage.Scope, key uint64) *usage.Event {
-	e := &p.events[kind]
-	e.Kind = kind
-	e.Time = p.Latest
-	e.Key = key
-	e.Scope = scope
-	e.Session = p.Session
-	if kind != usage.KindSession && kind != usage.KindRateLimit {
-		e.TurnID = p.TurnID
-		label.Set(&e.TurnID, p.namedTurn)
-	}
-	return e
 }

@@ -15,16 +15,16 @@ type responseState struct {
 }
 
 // endResponse reports whether the response did nothing but wait, and starts on the next.
-func (p *Parser) endResponse() (polling bool) {
-	polling = p.Waited && !p.Worked
-	p.responseState = responseState{}
+func (t *thread) endResponse() (polling bool) {
+	polling = t.Waited && !t.Worked
+	t.responseState = responseState{}
 	return polling
 }
 
 // otherCall reads a call that has no rule of its own.
-func (p *Parser) otherCall() error {
-	p.Worked = true
-	return p.modelSpoke()
+func (t *thread) otherCall() error {
+	t.Worked = true
+	return t.modelSpoke()
 }
 
 // scriptTool is how a script of code mode calls a tool.

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"time"
+
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -25,30 +27,30 @@ type counts struct {
 	present bool
 }
 
-func (p *Parser) readReading(r *reading) error {
-	s := &p.scan
-	for key := range p.payload {
+// read takes in a token_count. If recorded, the turn has a usage record, and the last request's size is skipped.
+func (r *reading) read(rec *record, cache *limitsCache, now time.Time, recorded bool) error {
+	s := &rec.scan
+	for key := range rec.payload {
 		switch string(key) {
 		case "info":
-			p.readInfo(r)
+			r.readInfo(s, recorded)
 		case "rate_limits":
-			r.limitsText = p.cachedLimits(&r.limits)
+			r.limitsText = cache.read(s, now, &r.limits)
 		case "model":
 			r.models[3] = s.Text()
 		case "metadata":
-			r.models[4] = p.scan.Field("model")
+			r.models[4] = s.Field("model")
 		}
 	}
 	return s.End()
 }
 
-func (p *Parser) readInfo(r *reading) {
-	s := &p.scan
+func (r *reading) readInfo(s *jsonscan.Scanner, recorded bool) {
 	r.hasInfo = s.Peek() == '{'
 	var n [len(infoAsWritten)]int64
 	if s.CountsAsWritten(infoAsWritten[:], n[:]) {
 		r.total.set(n[:6])
-		if !p.Recorded {
+		if !recorded {
 			r.last.set(n[6:12])
 		}
 		r.window = n[12]
@@ -59,7 +61,7 @@ func (p *Parser) readInfo(r *reading) {
 		case "total_token_usage":
 			r.total.read(s)
 		case "last_token_usage":
-			if p.Recorded {
+			if recorded {
 				skipCounts(s)
 			} else {
 				r.last.read(s)
@@ -71,7 +73,7 @@ func (p *Parser) readInfo(r *reading) {
 		case "model_name":
 			r.models[1] = s.Text()
 		case "metadata":
-			r.models[2] = p.scan.Field("model")
+			r.models[2] = s.Field("model")
 		}
 	}
 }
@@ -143,14 +145,14 @@ func optionalCount(s *jsonscan.Scanner) int64 {
 }
 
 // RunningTotal returns the thread's total from a record that states one.
-func RunningTotal(record []byte) (usage.Tokens, bool) {
-	p := Parser{record: record}
+func RunningTotal(line []byte) (usage.Tokens, bool) {
+	rec := record{text: line}
 	var h head
-	if h.read(&p.scan, record) != nil || string(h.kind) != "event_msg" || string(h.subkind) != "token_count" {
+	if h.read(&rec.scan, line) != nil || string(h.kind) != "event_msg" || string(h.subkind) != "token_count" {
 		return usage.Tokens{}, false
 	}
 	var r reading
-	if p.readReading(&r) != nil {
+	if r.read(&rec, &limitsCache{}, time.Time{}, false) != nil {
 		return usage.Tokens{}, false
 	}
 	return r.total.Tokens, r.total.present

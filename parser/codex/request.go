@@ -42,17 +42,28 @@ func (h *hashes) UnmarshalText(text []byte) error {
 	return err
 }
 
+// requestCounter emits each model request once.
+type requestCounter struct {
+	*thread
+	rec         *record
+	out         *emitter
+	forks       *forkTracker
+	turns       *turnCounter
+	compactions *compactionCounter
+	limits      *limitReporter
+}
+
 // usageRecord reads a token_usage_record, which is the API's own account of one response.
-func (p *Parser) usageRecord() error {
-	s := &p.scan
+func (c *requestCounter) usageRecord() error {
+	s := &c.rec.scan
 	var thread, response, named []byte
 	var size, total counts
-	for key := range p.payload {
+	for key := range c.rec.payload {
 		switch string(key) {
 		case "thread_id":
 			thread = s.Text()
 		case "turn_id":
-			p.namedTurn = s.Text()
+			c.out.namedTurn = s.Text()
 		case "response_id":
 			response = s.Text()
 		case "model":
@@ -73,85 +84,85 @@ func (p *Parser) usageRecord() error {
 	if err := s.End(); err != nil {
 		return err
 	}
-	polling := p.endResponse()
-	if string(thread) != p.Session.ID || size.Total() == 0 {
+	polling := c.endResponse()
+	if string(thread) != c.Session.ID || size.Total() == 0 {
 		return nil
 	}
-	p.endCopy()
-	p.Recorded, p.Silent = true, false
+	c.forks.endCopy()
+	c.Recorded, c.Silent = true, false
 	scope, key := usage.InLog, usage.NewKey("response", response)
 	if len(response) == 0 {
-		scope, key = usage.Numbered, p.readingKey(total.Tokens, size.Tokens)
+		scope, key = usage.Numbered, c.readingKey(total.Tokens, size.Tokens)
 	}
-	p.release(nil)
-	model := p.currentModel()
-	holds := p.Attributed && p.AwaitsContext
+	c.compactions.release(nil)
+	model := c.compactions.currentModel()
+	holds := c.Attributed && c.AwaitsContext
 	if !holds || model == "" {
 		label.Set(&model, named)
 	}
-	e := p.request(scope, key, model, size.Tokens, polling)
+	e := c.request(scope, key, model, size.Tokens, polling)
 	if holds {
-		p.Held = &heldRequest{Key: key, Scope: scope, Time: e.Time, TurnID: e.TurnID, Request: e.Request}
+		c.Held = &heldRequest{Key: key, Scope: scope, Time: e.Time, TurnID: e.TurnID, Request: e.Request}
 	} else {
-		p.emit(e)
+		c.out.emit(e)
 	}
 	return nil
 }
 
-func (p *Parser) tokenCount() error {
+func (c *requestCounter) tokenCount() error {
 	var r reading
-	if err := p.readReading(&r); err != nil {
+	if err := r.read(c.rec, &c.limits.cache, c.Latest, c.Recorded); err != nil {
 		return err
 	}
-	if p.InReview {
+	if c.InReview {
 		if r.total.present {
-			p.MirroredTotal = r.total.hash()
+			c.MirroredTotal = r.total.hash()
 		}
 		return nil
 	}
-	label.Set(&p.Model, firstOf(r.models[:]...))
+	label.Set(&c.Model, firstOf(r.models[:]...))
 	if r.window > 0 {
-		p.ContextWindow = r.window
+		c.ContextWindow = r.window
 	}
 	size := r.last.Tokens
 	if !r.last.present {
-		size = r.total.Beyond(p.PreviousTotal)
+		size = r.total.Beyond(c.PreviousTotal)
 	}
-	isNew := !p.repeats(&r) && size.Total() > 0
+	isNew := !c.repeats(&r) && size.Total() > 0
 	var polling bool
 	if isNew {
-		polling = p.endResponse()
+		polling = c.endResponse()
 	}
-	isRequest := isNew && !p.Recorded && !p.Silent
-	if isRequest && p.InCopy && p.endsCopy(r.total.Tokens) {
-		p.endCopy()
-		p.releaseHeldTurn()
+	isRequest := isNew && !c.Recorded && !c.Silent
+	if isRequest && c.InCopy && c.forks.endsCopy(r.total.Tokens) {
+		c.forks.endCopy()
+		c.turns.releaseHeldTurn()
 	}
-	if isRequest && !p.InCopy {
-		p.emit(p.request(usage.Numbered, p.readingKey(r.total.Tokens, r.last.Tokens), firstOf(p.Model, p.Chosen), size, polling))
+	if isRequest && !c.InCopy {
+		c.out.emit(c.request(usage.Numbered, c.readingKey(r.total.Tokens, r.last.Tokens), firstOf(c.Model, c.Chosen), size, polling))
 	}
-	p.rateLimits(&r, isRequest || p.Recorded)
+	c.limits.rateLimits(&r, isRequest || c.Recorded)
 	return nil
 }
 
 // repeats reports whether Codex wrote this running total before, and remembers
 // it. Codex writes the last reading again after an interrupt, a retry or a
 // rate-limit update. The sizes cannot tell: two real requests can be alike.
-func (p *Parser) repeats(r *reading) bool {
+func (c *requestCounter) repeats(r *reading) bool {
 	if !r.hasInfo {
-		p.RecentTotals, p.PreviousTotal = p.RecentTotals[:0], usage.Tokens{}
+		c.RecentTotals, c.PreviousTotal = c.RecentTotals[:0], usage.Tokens{}
 	}
 	if !r.total.present {
 		return false
 	}
-	p.PreviousTotal = r.total.Tokens
+	c.PreviousTotal = r.total.Tokens
 	hash := r.total.hash()
-	i := slices.Index(p.RecentTotals, hash)
-	if i >= 0 || len(p.RecentTotals) >= totalsKept {
-		p.RecentTotals = slices.Delete(p.RecentTotals, max(i, 0), max(i, 0)+1)
+	i := slices.Index(c.RecentTotals, hash)
+	if i >= 0 || len(c.RecentTotals) >= totalsKept {
+		c.RecentTotals = slices.Delete(c.RecentTotals, max(i, 0), max(i, 0)+1)
 	}
-	p.RecentTotals = append(p.RecentTotals, hash)
-	return (i >= 0 || hash == p.MirroredTotal) && (!p.NeverRepeats || r.limitsText != nil)
+	c.RecentTotals = append(c.RecentTotals, hash)
+	return (i >= 0 || hash == c.MirroredTotal) && (!c.NeverRepeats || r.limitsText != nil)
 }
 
 func (c *counts) hash() uint64 {
@@ -159,20 +170,20 @@ func (c *counts) hash() uint64 {
 }
 
 // readingKey identifies a request that has no id by what a migration leaves alone.
-func (p *Parser) readingKey(total, size usage.Tokens) uint64 {
-	return usage.NewKey("reading", p.Session.ID+p.Part,
+func (c *requestCounter) readingKey(total, size usage.Tokens) uint64 {
+	return usage.NewKey("reading", c.Session.ID+c.Part,
 		total.Input, total.CachedInput, total.CacheWrite, total.Output, total.Reasoning,
 		size.Input, size.CachedInput, size.CacheWrite, size.Output, size.Reasoning)
 }
 
-func (p *Parser) request(scope usage.Scope, key uint64, model string, size usage.Tokens, polling bool) *usage.Event {
-	e := p.next(usage.KindRequest, scope, key)
+func (c *requestCounter) request(scope usage.Scope, key uint64, model string, size usage.Tokens, polling bool) *usage.Event {
+	e := c.out.next(usage.KindRequest, scope, key)
 	e.Request = usage.Request{
-		Model: model, Fallback: model == "", Tier: p.Tier, Effort: p.Effort, Provider: p.Provider,
-		Tokens: size.Clamp(), ContextWindow: p.ContextWindow, Polling: polling,
+		Model: model, Fallback: model == "", Tier: c.Tier, Effort: c.Effort, Provider: c.Provider,
+		Tokens: size.Clamp(), ContextWindow: c.ContextWindow, Polling: polling,
 	}
-	if p.Tier == "" && p.StartTier != "" {
-		e.Request.Tier = p.StartTier
+	if c.Tier == "" && c.StartTier != "" {
+		e.Request.Tier = c.StartTier
 		e.Request.TierConfigured = true
 	}
 	return e

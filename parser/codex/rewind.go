@@ -13,7 +13,7 @@ func (p *Parser) Rewind() { p.Rewound = true }
 
 func (p *Parser) startOver(h *head, record []byte) {
 	if !p.HasMeta || p.isOpening(h, record) {
-		p.thread, p.inherited = newThread(p.name), nil
+		p.thread, p.forks.inherited = newThread(p.name), nil
 		return
 	}
 	p.Rewound, p.Beheaded = false, true
@@ -24,12 +24,12 @@ func (p *Parser) isOpening(h *head, record []byte) bool {
 	if string(h.kind) != "session_meta" {
 		return false
 	}
-	p.record = record
-	id := p.payloadField("id")
+	p.rec.text = record
+	id := p.rec.payloadField("id")
 	if string(id) != p.Session.ID {
 		return p.CopiedFrom == "" || label.FirstUUID(p.name) != p.Session.ID && string(id) != p.CopiedFrom
 	}
-	written, _ := p.timeOf(h.stamp)
+	written, _ := p.rec.timeOf(h.stamp, p.Latest)
 	return !written.After(p.Began) || written.After(p.Latest)
 }
 

@@ -27,20 +27,20 @@ func (p *Parser) ruleFor(h *head) rule {
 	case "event_msg":
 		return eventRule(h.subkind)
 	case "token_usage_record":
-		return whole((*Parser).usageRecord)
+		return whole(func(p *Parser) error { return p.requests.usageRecord() })
 	case "turn_context":
-		return whole((*Parser).turnContext)
+		return whole(func(p *Parser) error { return p.turns.turnContext() })
 	case "compacted":
 		if p.Held != nil {
-			return whole((*Parser).heldCompacted)
+			return whole(func(p *Parser) error { return p.compactions.heldCompacted() })
 		}
-		return byHead((*Parser).compacted)
+		return byHead(func(p *Parser) error { return p.compactions.compacted() })
 	case "session_meta":
 		if !p.HasMeta || p.Rewound {
-			return whole((*Parser).sessionMeta)
+			return whole(func(p *Parser) error { return p.sessions.sessionMeta(p.ConfiguredTier) })
 		}
 		if p.JustOpened {
-			return whole((*Parser).ancestorMeta)
+			return whole(func(p *Parser) error { return p.forks.ancestorMeta() })
 		}
 	}
 	return rule{}
@@ -50,23 +50,23 @@ func (p *Parser) responseRule(kind []byte) rule {
 	switch string(kind) {
 	case "reasoning":
 		if p.Silent {
-			return byHead((*Parser).modelSpoke)
+			return byHead(func(p *Parser) error { return p.modelSpoke() })
 		}
 	case "message":
 		if p.Silent || p.Prompted {
-			return byHead((*Parser).message)
+			return byHead(func(p *Parser) error { return p.turns.message() })
 		}
 	case "function_call", "custom_tool_call":
-		return whole((*Parser).call)
+		return whole(func(p *Parser) error { return p.tools.call() })
 	case "function_call_output", "custom_tool_call_output":
 		if len(p.Calls) > 0 {
-			return byHead((*Parser).callOutput)
+			return byHead(func(p *Parser) error { return p.tools.callOutput() })
 		}
 	case "web_search_call":
-		return whole((*Parser).searchCall)
+		return whole(func(p *Parser) error { return p.tools.searchCall() })
 	default:
 		if bytes.HasSuffix(kind, []byte("_call")) {
-			return byHead((*Parser).otherCall)
+			return byHead(func(p *Parser) error { return p.otherCall() })
 		}
 	}
 	return rule{}
@@ -75,29 +75,29 @@ func (p *Parser) responseRule(kind []byte) rule {
 func eventRule(kind []byte) rule {
 	switch string(kind) {
 	case "token_count":
-		return whole((*Parser).tokenCount)
+		return whole(func(p *Parser) error { return p.requests.tokenCount() })
 	case "item_completed":
-		return whole((*Parser).itemCompleted)
+		return whole(func(p *Parser) error { return p.tools.itemCompleted() })
 	case "task_started":
-		return whole((*Parser).taskStarted)
+		return whole(func(p *Parser) error { return p.turns.taskStarted() })
 	case "task_complete":
-		return whole((*Parser).taskComplete)
+		return whole(func(p *Parser) error { return p.turns.taskComplete() })
 	case "turn_aborted":
-		return whole((*Parser).turnAborted)
+		return whole(func(p *Parser) error { return p.turns.turnAborted() })
 	case "thread_settings_applied":
-		return whole((*Parser).settingsApplied)
+		return whole(func(p *Parser) error { return p.sessions.settingsApplied() })
 	case "user_message":
-		return byHead((*Parser).userSpoke)
+		return byHead(func(p *Parser) error { return p.turns.userSpoke() })
 	case "entered_review_mode":
-		return byHead((*Parser).enterReview)
+		return byHead(func(p *Parser) error { return p.enterReview() })
 	case "exited_review_mode":
-		return byHead((*Parser).exitReview)
+		return byHead(func(p *Parser) error { return p.exitReview() })
 	case "patch_apply_end":
-		return whole((*Parser).patchEnd)
+		return whole(func(p *Parser) error { return p.tools.patchEnd() })
 	case "mcp_tool_call_end":
-		return whole((*Parser).mcpEnd)
+		return whole(func(p *Parser) error { return p.tools.mcpEnd() })
 	case "web_search_end":
-		return whole((*Parser).searchEnd)
+		return whole(func(p *Parser) error { return p.tools.searchEnd() })
 	}
 	return rule{}
 }

@@ -4,19 +4,20 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
+	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // toolEvent counts a call by the event that reports its end.
-func (p *Parser) toolEvent(id []byte, call usage.ToolCall) {
+func (t *toolCounter) toolEvent(id []byte, call usage.ToolCall) {
 	if len(id) == 0 {
-		p.toolCall(usage.Numbered, usage.NewKey("call at", p.Session.ID, p.Latest.UnixMilli()), call)
+		t.toolCall(usage.Numbered, usage.NewKey("call at", t.Session.ID, t.Latest.UnixMilli()), call)
 		return
 	}
 	key := callKey(id)
-	p.takeCall(key)
-	p.toolCall(usage.InLog, key, call)
+	t.takeCall(key)
+	t.toolCall(usage.InLog, key, call)
 }
 
 func itemTool(kind []byte) usage.Tool {
@@ -49,16 +50,16 @@ func extensionTool(kind []byte) usage.Tool {
 }
 
 // itemNeedsAll reports whether an item may be a tool call. Others can hold images.
-func (p *Parser) itemNeedsAll(start []byte) bool {
-	p.record = start
-	defer func() { p.record = nil }()
-	for key := range p.payload {
+func (t *toolCounter) itemNeedsAll(start []byte) bool {
+	t.rec.text = start
+	defer func() { t.rec.text = nil }()
+	for key := range t.rec.payload {
 		if string(key) != "item" {
 			continue
 		}
-		for key := range p.scan.IfObject {
+		for key := range t.rec.scan.IfObject {
 			if string(key) == "type" {
-				return itemTool(p.scan.Text()) != "" || p.scan.Err() != nil
+				return itemTool(t.rec.scan.Text()) != "" || t.rec.scan.Err() != nil
 			}
 		}
 	}
@@ -73,23 +74,23 @@ type item struct {
 	started, completed       int64
 }
 
-func (p *Parser) itemCompleted() error {
+func (t *toolCounter) itemCompleted() error {
 	var it item
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "item":
-			if isTool := p.readItem(&it); !isTool {
-				return p.otherItem(it.kind)
+			if isTool := readItem(&t.rec.scan, &it); !isTool {
+				return t.otherItem(it.kind)
 			}
 		case "turn_id":
-			p.namedTurn = ownTurnID(p.scan.Text())
+			t.out.namedTurn = ownTurnID(t.rec.scan.Text())
 		case "started_at_ms":
-			it.started = optionalCount(&p.scan)
+			it.started = optionalCount(&t.rec.scan)
 		case "completed_at_ms":
-			it.completed = optionalCount(&p.scan)
+			it.completed = optionalCount(&t.rec.scan)
 		}
 	}
-	if err := p.scan.End(); err != nil {
+	if err := t.rec.scan.End(); err != nil {
 		return err
 	}
 	call := usage.ToolCall{Tool: itemTool(it.kind), Status: toolStatus(it.status, usage.Unknown), Duration: it.duration}
@@ -102,19 +103,18 @@ func (p *Parser) itemCompleted() error {
 	case usage.ToolMCP:
 		label.Set(&call.Server, it.server)
 	case usage.ToolWebSearch:
-		call.Status, p.JustSearched = toolStatus(it.status, usage.Completed), true
+		call.Status, t.JustSearched = toolStatus(it.status, usage.Completed), true
 	default:
 	}
 	if call.Duration == 0 && it.started > 0 {
 		call.Duration = decode.Duration(float64(it.completed-it.started), time.Millisecond)
 	}
-	p.toolEvent(it.id, call)
+	t.toolEvent(it.id, call)
 	return nil
 }
 
 // readItem gives up as soon as it sees that the item is no tool call.
-func (p *Parser) readItem(it *item) (isTool bool) {
-	s := &p.scan
+func readItem(s *jsonscan.Scanner, it *item) (isTool bool) {
 	for key := range s.IfObject {
 		switch string(key) {
 		case "type":
@@ -136,71 +136,71 @@ func (p *Parser) readItem(it *item) (isTool bool) {
 				s.SkipTextBefore(`","exit_code":`, shortTail)
 			}
 		case "duration":
-			it.duration = p.secsAndNanos()
+			it.duration = secsAndNanos(s)
 		}
 	}
 	return true
 }
 
-func (p *Parser) otherItem(kind []byte) error {
+func (t *toolCounter) otherItem(kind []byte) error {
 	switch string(kind) {
 	case "UserMessage":
-		return p.userSpoke()
+		return t.turns.userSpoke()
 	case "EnteredReviewMode":
-		return p.enterReview()
+		return t.enterReview()
 	case "ExitedReviewMode":
-		return p.exitReview()
+		return t.exitReview()
 	}
-	return p.scan.Err()
+	return t.rec.scan.Err()
 }
 
-func (p *Parser) patchEnd() error {
+func (t *toolCounter) patchEnd() error {
 	var id, status []byte
 	otherwise := usage.Unknown
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "call_id":
-			id = p.scan.Text()
+			id = t.rec.scan.Text()
 		case "status":
-			status = p.scan.Text()
+			status = t.rec.scan.Text()
 		case "success":
 			otherwise = usage.Failed
-			if p.scan.Bool() {
+			if t.rec.scan.Bool() {
 				otherwise = usage.Completed
 			}
 		}
 	}
-	if err := p.scan.End(); err != nil {
+	if err := t.rec.scan.End(); err != nil {
 		return err
 	}
-	p.toolEvent(id, usage.ToolCall{Tool: usage.ToolFileChange, Status: toolStatus(status, otherwise)})
+	t.toolEvent(id, usage.ToolCall{Tool: usage.ToolFileChange, Status: toolStatus(status, otherwise)})
 	return nil
 }
 
-func (p *Parser) mcpEnd() error {
+func (t *toolCounter) mcpEnd() error {
 	var id []byte
 	call := usage.ToolCall{Tool: usage.ToolMCP, Status: usage.Unknown}
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "call_id":
-			id = p.scan.Text()
+			id = t.rec.scan.Text()
 		case "invocation":
-			label.Set(&call.Server, p.scan.Field("server"))
+			label.Set(&call.Server, t.rec.scan.Field("server"))
 		case "duration":
-			call.Duration = p.secsAndNanos()
+			call.Duration = secsAndNanos(&t.rec.scan)
 		case "result":
-			call.Status = p.mcpResult()
+			call.Status = mcpResult(&t.rec.scan)
 		}
 	}
-	if err := p.scan.End(); err != nil {
+	if err := t.rec.scan.End(); err != nil {
 		return err
 	}
-	p.toolEvent(id, call)
+	t.toolEvent(id, call)
 	return nil
 }
 
-func (p *Parser) mcpResult() usage.Status {
-	s, status := &p.scan, usage.Unknown
+func mcpResult(s *jsonscan.Scanner) usage.Status {
+	status := usage.Unknown
 	for key := range s.IfObject {
 		switch string(key) {
 		case "Err":
@@ -217,23 +217,23 @@ func (p *Parser) mcpResult() usage.Status {
 	return status
 }
 
-func (p *Parser) searchEnd() error {
-	id := p.payloadField("call_id")
-	if err := p.scan.End(); err != nil {
+func (t *toolCounter) searchEnd() error {
+	id := t.rec.payloadField("call_id")
+	if err := t.rec.scan.End(); err != nil {
 		return err
 	}
-	p.JustSearched = true
-	p.toolEvent(id, usage.ToolCall{Tool: usage.ToolWebSearch, Status: usage.Completed})
+	t.JustSearched = true
+	t.toolEvent(id, usage.ToolCall{Tool: usage.ToolWebSearch, Status: usage.Completed})
 	return nil
 }
 
-func (p *Parser) secsAndNanos() (d time.Duration) {
-	for key := range p.scan.IfObject {
+func secsAndNanos(s *jsonscan.Scanner) (d time.Duration) {
+	for key := range s.IfObject {
 		switch string(key) {
 		case "secs":
-			d += decode.ScanDuration(&p.scan, time.Second)
+			d += decode.ScanDuration(s, time.Second)
 		case "nanos":
-			d += decode.ScanDuration(&p.scan, time.Nanosecond)
+			d += decode.ScanDuration(s, time.Nanosecond)
 		}
 	}
 	return max(d, 0)

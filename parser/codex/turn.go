@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
+	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -30,12 +31,21 @@ type turnState struct {
 	HeldTurn time.Time `json:"held_turn,omitzero"`
 }
 
-func (p *Parser) taskStarted() error {
-	s := &p.scan
+// turnCounter follows turns, and emits each when it ends.
+type turnCounter struct {
+	*thread
+	rec         *record
+	out         *emitter
+	forks       *forkTracker
+	compactions *compactionCounter
+}
+
+func (t *turnCounter) taskStarted() error {
+	s := &t.rec.scan
 	var id []byte
 	var window, started int64
 	var attributed bool
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "turn_id":
 			id = s.Text()
@@ -50,34 +60,34 @@ func (p *Parser) taskStarted() error {
 	if err := s.End(); err != nil {
 		return err
 	}
-	p.release(nil)
-	p.Recorded = false
-	p.endResponse()
-	p.Attributed = attributed
-	p.AwaitsContext = true
+	t.compactions.release(nil)
+	t.Recorded = false
+	t.endResponse()
+	t.Attributed = attributed
+	t.AwaitsContext = true
 	if window > 0 {
-		p.ContextWindow = window
+		t.ContextWindow = window
 	}
-	p.openTurn(id)
-	p.meetTurnStart(id, started)
+	t.openTurn(id)
+	t.forks.meetTurnStart(id, started)
 	return nil
 }
 
-func (p *Parser) turnContext() error {
-	s := &p.scan
+func (t *turnCounter) turnContext() error {
+	s := &t.rec.scan
 	var id, effort, dir, hash []byte
 	var named reading
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "turn_id":
 			id = s.Text()
 		case "model":
 			named.models[3] = s.Text()
 		case "metadata":
-			named.models[4] = p.scan.Field("model")
+			named.models[4] = t.rec.scan.Field("model")
 		case "info":
 			if s.Peek() == '{' {
-				p.readInfo(&named)
+				named.readInfo(s, t.Recorded)
 			}
 		case "effort":
 			effort = s.Text()
@@ -87,7 +97,7 @@ func (p *Parser) turnContext() error {
 			hash = s.Text()
 		}
 		// The rest is instructions, which can be long.
-		if id != nil && effort != nil && dir != nil && named.models[3] != nil && p.Held == nil && p.isClosed() {
+		if id != nil && effort != nil && dir != nil && named.models[3] != nil && t.Held == nil && t.rec.isClosed() {
 			s.Abandon()
 			break
 		}
@@ -95,52 +105,52 @@ func (p *Parser) turnContext() error {
 	if err := s.End(); err != nil {
 		return err
 	}
-	label.Set(&p.Model, firstOf(named.models[:]...))
-	p.Chosen = p.Model
-	p.release(hash)
-	label.Set(&p.Effort, effort)
+	label.Set(&t.Model, firstOf(named.models[:]...))
+	t.Chosen = t.Model
+	t.compactions.release(hash)
+	label.Set(&t.Effort, effort)
 	if len(effort) == 0 {
-		p.Effort = ""
+		t.Effort = ""
 	}
-	if p.Attributed {
-		p.AttributedModel = p.Model
+	if t.Attributed {
+		t.AttributedModel = t.Model
 	}
-	if p.Session.Project == "" && len(dir) > 0 {
-		session := *p.Session
+	if t.Session.Project == "" && len(dir) > 0 {
+		session := *t.Session
 		session.Project = label.Project("", string(dir))
-		p.Session = &session
+		t.Session = &session
 	}
-	p.endResponse()
-	p.InReview = false
-	p.AwaitsContext = false
-	p.HeldTurn = time.Time{}
-	if p.InCopy {
-		p.ContextAt = p.Latest
+	t.endResponse()
+	t.InReview = false
+	t.AwaitsContext = false
+	t.HeldTurn = time.Time{}
+	if t.InCopy {
+		t.ContextAt = t.Latest
 	}
 	// A context without an id belongs to the turn that is open, if there is one.
-	if id != nil || !slices.Contains(p.OpenTurns, p.Turn) {
-		p.openTurn(id)
+	if id != nil || !slices.Contains(t.OpenTurns, t.Turn) {
+		t.openTurn(id)
 	}
 	return nil
 }
 
-func (p *Parser) openTurn(id []byte) {
-	p.meetTurn(id)
+func (t *turnCounter) openTurn(id []byte) {
+	t.forks.meetTurn(id)
 	// A turn's context repeats the id of its start.
-	if string(id) == p.TurnID && p.Named && slices.Contains(p.OpenTurns, p.Turn) {
-		p.Prompted = false
+	if string(id) == t.TurnID && t.Named && slices.Contains(t.OpenTurns, t.Turn) {
+		t.Prompted = false
 		return
 	}
-	p.nameTurn(ownTurnID(id))
+	t.nameTurn(ownTurnID(id))
 	if !label.IsUUID(id) {
-		p.Turn = 0
+		t.Turn = 0
 		return
 	}
-	p.Turn, p.Prompted = usage.NewKey("turn", id), false
-	if p.InReview || slices.Contains(p.OpenTurns, p.Turn) {
+	t.Turn, t.Prompted = usage.NewKey("turn", id), false
+	if t.InReview || slices.Contains(t.OpenTurns, t.Turn) {
 		return
 	}
-	p.OpenTurns = append(p.OpenTurns[max(len(p.OpenTurns)+1-turnsKept, 0):], p.Turn)
+	t.OpenTurns = append(t.OpenTurns[max(len(t.OpenTurns)+1-turnsKept, 0):], t.Turn)
 }
 
 // ownTurnID drops the ids that Codex's migration makes up, so that such a turn keeps its number.
@@ -151,24 +161,24 @@ func ownTurnID(id []byte) []byte {
 	return id
 }
 
-func (p *Parser) nameTurn(id []byte) {
-	if len(id) == 0 || string(id) == p.TurnID {
+func (t *turnCounter) nameTurn(id []byte) {
+	if len(id) == 0 || string(id) == t.TurnID {
 		return
 	}
-	p.Turns++
-	p.TurnID, p.Named = label.Clean(id), true
+	t.Turns++
+	t.TurnID, t.Named = label.Clean(id), true
 }
 
-func (p *Parser) taskComplete() error { return p.endTurn(usage.Completed) }
+func (t *turnCounter) taskComplete() error { return t.endTurn(usage.Completed) }
 
-func (p *Parser) turnAborted() error { return p.endTurn(usage.Interrupted) }
+func (t *turnCounter) turnAborted() error { return t.endTurn(usage.Interrupted) }
 
-func (p *Parser) endTurn(status usage.Status) error {
-	s := &p.scan
+func (t *turnCounter) endTurn(status usage.Status) error {
+	s := &t.rec.scan
 	turn := usage.Turn{Status: status}
 	var id []byte
 	var timed bool
-	for key := range p.payload {
+	for key := range t.rec.payload {
 		switch string(key) {
 		case "turn_id":
 			id = s.Text()
@@ -181,32 +191,32 @@ func (p *Parser) endTurn(status usage.Status) error {
 			turn.FirstToken = decode.ScanDuration(s, time.Millisecond)
 		case "error":
 			if status == usage.Completed && !s.Null() {
-				turn.Status, turn.Error = usage.Failed, p.errorCode()
+				turn.Status, turn.Error = usage.Failed, errorCode(s)
 			}
 		}
 	}
 	if err := s.End(); err != nil {
 		return err
 	}
-	p.release(nil)
-	p.TurnIsOld = false
-	p.namedTurn, p.Named = ownTurnID(id), false
+	t.compactions.release(nil)
+	t.TurnIsOld = false
+	t.out.namedTurn, t.Named = ownTurnID(id), false
 	key := usage.NewKey("turn", id)
 	// A fork of a running turn gets a made-up end, which has no duration.
-	if i := slices.Index(p.OpenTurns, key); i >= 0 && timed {
-		p.OpenTurns = slices.Delete(p.OpenTurns, i, i+1)
-		if !p.foreign() {
-			p.turn(p.next(usage.KindTurn, usage.InLog, key), turn)
+	if i := slices.Index(t.OpenTurns, key); i >= 0 && timed {
+		t.OpenTurns = slices.Delete(t.OpenTurns, i, i+1)
+		if !t.foreign() {
+			t.turn(t.out.next(usage.KindTurn, usage.InLog, key), turn)
 		}
 	} else if status == usage.Interrupted {
-		p.answerPrompt(status)
+		t.answerPrompt(status)
 	}
 	return nil
 }
 
 // errorCode reads an error's code, which is a string or the one key of an object.
-func (p *Parser) errorCode() string {
-	s, code := &p.scan, "other"
+func errorCode(s *jsonscan.Scanner) string {
+	code := "other"
 	for key := range s.IfObject {
 		if string(key) != "codex_error_info" {
 			continue
@@ -222,56 +232,56 @@ func (p *Parser) errorCode() string {
 	return code
 }
 
-func (p *Parser) userSpoke() error {
-	p.Prompted = !p.InReview && !slices.Contains(p.OpenTurns, p.Turn)
-	if p.Prompted && !p.Named {
-		p.Turns++
-		p.TurnID = strconv.Itoa(p.Turns)
+func (t *turnCounter) userSpoke() error {
+	t.Prompted = !t.InReview && !slices.Contains(t.OpenTurns, t.Turn)
+	if t.Prompted && !t.Named {
+		t.Turns++
+		t.TurnID = strconv.Itoa(t.Turns)
 	}
 	return nil
 }
 
-func (p *Parser) message() error {
-	for key := range p.payload {
+func (t *turnCounter) message() error {
+	for key := range t.rec.payload {
 		if string(key) == "role" {
-			if string(p.scan.Text()) == "assistant" {
-				p.Silent = false
-				p.answerPrompt(usage.Completed)
+			if string(t.rec.scan.Text()) == "assistant" {
+				t.Silent = false
+				t.answerPrompt(usage.Completed)
 			}
 			break
 		}
 	}
-	return p.scan.Err()
+	return t.rec.scan.Err()
 }
 
 // answerPrompt ends a turn that has no id.
-func (p *Parser) answerPrompt(status usage.Status) {
-	if !p.Prompted {
+func (t *turnCounter) answerPrompt(status usage.Status) {
+	if !t.Prompted {
 		return
 	}
-	p.Prompted = false
-	if !p.foreign() {
-		p.untitledTurn(p.Latest, status)
-	} else if p.InCopy && status == usage.Completed {
-		p.HeldTurn = p.Latest
+	t.Prompted = false
+	if !t.foreign() {
+		t.untitledTurn(t.Latest, status)
+	} else if t.InCopy && status == usage.Completed {
+		t.HeldTurn = t.Latest
 	}
 }
 
-func (p *Parser) releaseHeldTurn() {
-	if !p.HeldTurn.IsZero() {
-		p.untitledTurn(p.HeldTurn, usage.Completed)
-		p.HeldTurn = time.Time{}
+func (t *turnCounter) releaseHeldTurn() {
+	if !t.HeldTurn.IsZero() {
+		t.untitledTurn(t.HeldTurn, usage.Completed)
+		t.HeldTurn = time.Time{}
 	}
 }
 
-func (p *Parser) untitledTurn(ended time.Time, status usage.Status) {
-	e := p.next(usage.KindTurn, usage.Numbered, usage.NewKey("turn at", p.Session.ID, ended.UnixMilli()))
+func (t *turnCounter) untitledTurn(ended time.Time, status usage.Status) {
+	e := t.out.next(usage.KindTurn, usage.Numbered, usage.NewKey("turn at", t.Session.ID, ended.UnixMilli()))
 	e.Time = ended
-	p.turn(e, usage.Turn{Status: status})
+	t.turn(e, usage.Turn{Status: status})
 }
 
-func (p *Parser) turn(e *usage.Event, turn usage.Turn) {
-	turn.Model, turn.Fallback = p.Model, p.Model == ""
+func (t *turnCounter) turn(e *usage.Event, turn usage.Turn) {
+	turn.Model, turn.Fallback = t.Model, t.Model == ""
 	e.Turn = turn
-	p.emit(e)
+	t.out.emit(e)
 }
