@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -82,19 +81,9 @@ func hookedHomes(a *app, c *config.Config) (homes []hookedHome, err error) {
 	return homes, nil
 }
 
-// hookProgram prefers the program's name on the PATH, which outlasts a package manager's upgrade.
-func hookProgram() (string, error) {
-	program, err := os.Executable()
-	err = cmp.Or(err, service.CheckLasting(program))
-	if onPath, missing := exec.LookPath("codex-exporter"); missing == nil && source.SameFile(onPath, program) {
-		return onPath, err
-	}
-	return program, err
-}
-
 func installGuard(ctx context.Context, a *app, s serve.Settings, _ []string) error {
 	homes, homesErr := hookedHomes(a, s.Config)
-	program, programErr := hookProgram()
+	program, programErr := service.LastingProgram()
 	flags, flagsErr := hookFlags(a)
 	if err := cmp.Or(homesErr, programErr, flagsErr); err != nil {
 		return err

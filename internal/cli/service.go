@@ -89,7 +89,10 @@ func serviceSpec(a *app) (config.Config, service.Spec, error) {
 	if err := serve.CheckWebConfig(&c); err != nil {
 		return c, service.Spec{}, err
 	}
-	program, err := os.Executable()
+	program, err := service.LastingProgram()
+	if errors.Is(err, service.ErrTemporary) {
+		err = nil // A dry run may show it. installService refuses it.
+	}
 	return c, service.Spec{
 		Program: program,
 		Args:    append([]string{"serve"}, pinned.Args...),
@@ -109,7 +112,7 @@ func printService(a *app, s service.Service, spec service.Spec) error {
 }
 
 func installService(ctx context.Context, a *app, s service.Service, spec service.Spec, c config.Config) error {
-	if err := service.CheckLasting(spec.Program); err != nil {
+	if _, err := service.LastingProgram(); err != nil {
 		return err
 	}
 	if err := s.Install(ctx, spec); err != nil {

@@ -21,13 +21,13 @@ func (v Var) String() string { return v.Name + "=" + v.Value }
 
 // KeptEnv returns what a service needs to behave as the exporter does when it
 // is started here: the variables behind the settings, and those of environ that
-// the sources and Go read. No API key is among them.
+// the sources and Go read. PATH is for a notify.command with no folder. No API key is among them.
 func KeptEnv(settings map[string]string, environ []string) []Var {
 	kept := map[string]string{}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		_, ofAgent := agents.Variable(name)
-		if value != "" && (ofAgent || matches(name, "TZ", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_*")) {
+		if value != "" && (ofAgent || matches(name, "PATH", "TZ", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_*")) {
 			kept[name] = value
 		}
 	}
@@ -64,7 +64,7 @@ func (s Spec) Redacted() Spec {
 	s.Env = slices.Clone(s.Env)
 	for i, v := range s.Env {
 		_, ofAgent := agents.Variable(v.Name)
-		known := ofAgent || matches(v.Name, "CODEX_HOME", "CODEX_EXPORTER_*", "OTEL_*", "SSL_CERT_*", "TZ", "XDG_*", "*APPDATA")
+		known := ofAgent || matches(v.Name, "CODEX_HOME", "CODEX_EXPORTER_*", "OTEL_*", "SSL_CERT_*", "PATH", "TZ", "XDG_*", "*APPDATA")
 		switch {
 		case matches(v.Name, "*_ENDPOINT", "*_PROXY"):
 			s.Env[i].Value = config.MaskURL(v.Value)

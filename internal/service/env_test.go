@@ -23,11 +23,12 @@ func TestKeptEnv(t *testing.T) {
 		{"FLEET_AUTH", "t"},
 		{"OTEL_EXPORTER_OTLP_CERTIFICATE", filepath.Join(dir, "ca.pem")},
 		{"OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer x"},
+		{"PATH", "/bin"},
 		{"TZ", "Asia/Tokyo"},
 		{"https_proxy", "http://u:p@127.0.0.1:1"},
 	}
 	shown := spec.Redacted()
 	equal(t, "kept", spec.Env, want)
-	want[2].Value, want[4].Value, want[6].Value = "xxxxx", "xxxxx", "http://xxxxx@127.0.0.1:1"
+	want[2].Value, want[4].Value, want[7].Value = "xxxxx", "xxxxx", "http://xxxxx@127.0.0.1:1"
 	equal(t, "shown", shown.Env, want)
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"os"
 	"os/user"
-	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 )
@@ -30,12 +28,4 @@ func ForUser(env config.Env) (Service, error) {
 		host.User = account.Username
 	}
 	return New(host)
-}
-
-// CheckLasting refuses a program that will not be there when it is wanted.
-func CheckLasting(program string) error {
-	if strings.Contains(filepath.ToSlash(program), "/go-build") {
-		return errors.New("this binary belongs to 'go run' and will be deleted; run 'go install ./cmd/codex-exporter' and use that one")
-	}
-	return nil
 }
