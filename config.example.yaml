@@ -6,8 +6,10 @@
 # variable: log.level is CODEX_EXPORTER_LOG_LEVEL. Paths may begin with ~, and
 # relative ones count from this file's folder.
 
-# The agents to read: codex, claude, gemini, opencode; or auto for all that are installed.
-agents: [codex]
+# The agents to read: codex, claude, gemini, opencode, pi, copilot, qwen, kilo, cline,
+# kimi; or auto for all that are installed. Without this key it is auto, but with named
+# homes it is the agents of those homes, and with a push it is codex.
+agents: [auto]
 
 # The folders in which the agents keep their logs. An agent with no home here uses
 # its usual one. --codex-home and CODEX_HOME replace the Codex homes of this list.

@@ -12,6 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/tidwall/gjson"
+
 	"github.com/codex-exporter/codex-exporter/internal/testutil/corpus"
 )
 
@@ -124,6 +128,22 @@ func (u *statusUser) reportMustBe(what string, truth corpus.Truth) {
 			t.Errorf("%s: by %s %v, want %v", what, label, got, want)
 		}
 	}
+	for _, question := range truth.Ask {
+		stdout, stderr, _ := u.run(slices.Concat(question.Args, []string{"--format", "json"})...)
+		got, want := gjson.Get(stdout, question.Path), gjson.ParseBytes(question.Equals)
+		if !got.Exists() || !cmp.Equal(got.Value(), want.Value(), cmpopts.EquateApprox(0, 1e-9)) {
+			t.Errorf("%s: %v has %s at %s, want %s\n%s", what, question.Args, got.Raw, question.Path, want.Raw, stderr)
+		}
+	}
+}
+
+// userFor is the user of a case, with its variables. In those, ~ is the home folder.
+func userFor(t *testing.T, truth corpus.Truth) *statusUser {
+	u := userOf(t, truth.Agent)
+	for name, value := range truth.Env {
+		u.vars[name] = strings.ReplaceAll(value, "~", u.home)
+	}
+	return u
 }
 
 func TestEveryHomeGivesAllThatItsTruthStates(t *testing.T) {
@@ -132,7 +152,7 @@ func TestEveryHomeGivesAllThatItsTruthStates(t *testing.T) {
 			truth := c.Truth(t)
 			var u *statusUser
 			for range max(truth.Runs, 1) {
-				u = userOf(t, truth.Agent).placeAll(c)
+				u = userFor(t, truth).placeAll(c)
 				u.reportMustBe("report", truth)
 			}
 			u.sumOfEvents().mustBe(t, "events", truth)
@@ -160,7 +180,7 @@ func TestHomesAndOtherAgentsWrittenInPiecesMatchTheirTruth(t *testing.T) {
 			paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, "home/") })
 			random := rand.New(rand.NewPCG(3, uint64(i)))
 			for range min(len(paths), 2) {
-				u := userOf(t, truth.Agent)
+				u := userFor(t, truth)
 				for _, path := range paths {
 					if strings.Contains(path, ".json") {
 						u.place(c, path, random.IntN(len(c.Files[path])))
@@ -191,7 +211,7 @@ func TestUnfinishedRequestsAreCountedInReportsAndDoctor(t *testing.T) {
 }
 
 func TestReportAndStatusNameAnAgentWhoseLogsAreNotRead(t *testing.T) {
-	u := userOf(t, "").placeAll(corpus.Get(t, "homes", "claude-cowork-b")).placeAll(corpus.Get(t, "homes", "opencode-json-storage"))
+	u := userOf(t, "codex").placeAll(corpus.Get(t, "homes", "claude-cowork-b")).placeAll(corpus.Get(t, "homes", "opencode-json-storage"))
 	corpus.WriteFile(t, filepath.Join(u.home, ".gemini", "settings.json"), nil)
 	for command, says := range map[string]bool{"report": true, "status": true, "status --format line": false, "report --agents auto": false} {
 		if _, stderr, _ := u.run(strings.Fields(command)...); strings.Contains(stderr, "Logs of claude, opencode are here") != says {

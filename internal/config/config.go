@@ -55,6 +55,9 @@ type Config struct {
 	// HomesReplacedByEnv are the file's Codex homes in whose place CODEX_HOME has named others.
 	HomesReplacedByEnv []Home
 
+	// namesHomes says that a flag or the file names a home. CODEX_HOME is Codex's own variable, and does not count.
+	namesHomes bool
+
 	origins map[string]Origin
 	otel    otelVariables
 	// gatewayFault is the first gateway setting that could not be read.
@@ -148,7 +151,7 @@ type Log struct {
 // StateDir, which depends on the environment.
 func Default() Config {
 	return Config{
-		Agents:        []string{"codex"},
+		Agents:        []string{AgentsAuto},
 		Machine:       "local",
 		FallbackModel: "gpt-5",
 		Timezone:      Timezone{time.Local},

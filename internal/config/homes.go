@@ -91,6 +91,7 @@ func (l *loader) nameCodexHomes(named []string) error {
 
 func (l *loader) addHome(h Home, from Origin) error {
 	h.Agent = cmp.Or(strings.ToLower(h.Agent), agentCodex)
+	l.c.namesHomes = l.c.namesHomes || from.Source != FromEnv
 	h.AssumeTier = strings.ToLower(h.AssumeTier)
 	if h.AssumeTier != "" {
 		h.AssumeTier = decode.Tier(h.AssumeTier) // Users copy it from config.toml.

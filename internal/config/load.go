@@ -28,11 +28,12 @@ func Invalid(err error) error { return invalidError{err} }
 // file, which beats the default.
 func Load(flags Flags, env Env) (Config, error) {
 	c, err := loadFor(flags, env, signalMetrics)
-	if err != nil || !c.OTLP.Records {
-		return c, err
+	if err == nil && c.OTLP.Records {
+		var logs Config
+		logs, err = loadFor(flags, env, signalLogs)
+		c.otel.logs = &logs
 	}
-	logs, err := loadFor(flags, env, signalLogs)
-	c.otel.logs = &logs
+	c.narrowAgents()
 	return c, err
 }
 

@@ -144,7 +144,7 @@ func TestWrongHome(t *testing.T) {
 }
 
 func TestHomesAndAgentsThatAreNotRead(t *testing.T) {
-	e := healthy(t, nil)
+	e := healthy(t, vars{"CODEX_EXPORTER_AGENTS": "codex"})
 	corpus.WriteFile(t, filepath.Join(e.Env.Home, ".codex-work", "config.toml"), nil)
 	expect(t, e, Note, "1 Codex home not being read", ".codex-work")
 	for _, agent := range agents.All()[1:] {

@@ -14,11 +14,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source/spool"
 )
 
-const (
-	auto = "auto"
-	// SpoolHome is the label of usage that was seen only in a stream.
-	SpoolHome = "run"
-)
+// SpoolHome is the label of usage that was seen only in a stream.
+const SpoolHome = "run"
 
 // Found is the homes that the settings name, as they are on disk now.
 type Found struct {
@@ -43,14 +40,15 @@ func Check(c *config.Config) error {
 	for _, agent := range All() {
 		names = append(names, agent.Name)
 	}
-	for _, name := range c.Agents {
-		if name != auto && !slices.Contains(names, name) {
-			return config.Invalid(fmt.Errorf("%s: no agent is called %q; use %s, or auto", c.Origin("agents"), name, strings.Join(names, ", ")))
-		}
-	}
+	// The homes come first, since the agents may have been taken from them.
 	for _, home := range c.Homes {
 		if !slices.Contains(names, home.Agent) {
 			return config.Invalid(fmt.Errorf("home %s: no agent is called %q; use %s", home.Path, home.Agent, strings.Join(names, ", ")))
+		}
+	}
+	for _, name := range c.Agents {
+		if name != config.AgentsAuto && !slices.Contains(names, name) {
+			return config.Invalid(fmt.Errorf("%s: no agent is called %q; use %s, or auto", c.Origin("agents"), name, strings.Join(names, ", ")))
 		}
 	}
 	return nil
@@ -63,7 +61,7 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 	formats := Formats()
 	for _, agent := range All() {
 		chosen := slices.Contains(c.Agents, agent.Name)
-		if !chosen && !slices.Contains(c.Agents, auto) {
+		if !chosen && !slices.Contains(c.Agents, config.AgentsAuto) {
 			continue
 		}
 		first := len(found.Homes)
@@ -83,6 +81,12 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 			}
 		}
 		openAll(agent, found.Homes[first:], formats)
+	}
+	if len(found.Homes)+len(found.Missing) == 0 && slices.Contains(c.Agents, config.AgentsAuto) {
+		// No agent is installed. Looking for Codex gives the user a path to check.
+		onlyCodex := *c
+		onlyCodex.Agents = []string{codex.Agent().Name}
+		return Find(&onlyCodex, env, known)
 	}
 	if c.StateDir != "" {
 		// The spool has no Path, so that the state folder can be moved.
@@ -135,7 +139,7 @@ type Off struct {
 // FindOff returns the agents that are installed, but off. It opens no log.
 func FindOff(c *config.Config, env config.Env) (all []Off) {
 	for _, agent := range All() {
-		if slices.Contains(c.Agents, agent.Name) || slices.Contains(c.Agents, auto) {
+		if slices.Contains(c.Agents, agent.Name) || slices.Contains(c.Agents, config.AgentsAuto) {
 			continue
 		}
 		homes, _ := homesOf(agent, c, env)

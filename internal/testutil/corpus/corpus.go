@@ -53,6 +53,19 @@ type Truth struct {
 	By          map[string]map[string]int64 `json:"by"`
 	Runs        int                         `json:"runs"`
 	DoctorWarns bool                        `json:"doctor_warns"`
+	Env         map[string]string           `json:"env"`
+	Ask         []Question                  `json:"ask"`
+
+	// LogTotals is what a correct reader gets where the logs lack a count. Ignore names counts that they have wrong.
+	LogTotals Totals   `json:"log_totals"`
+	Ignore    []string `json:"ignore"`
+}
+
+// Question is a command, and the value that its JSON must have at a path such as "rows.0.key".
+type Question struct {
+	Args   []string        `json:"args"`
+	Path   string          `json:"path"`
+	Equals json.RawMessage `json:"equals"`
 }
 
 // Counts are tokens as the truth states them.
