@@ -2,7 +2,8 @@
 # Copy what you need to codex-exporter/config.yaml in your config folder
 # (~/.config on Linux), or name a file with --config.
 #
-# A flag beats the environment, which beats this file. Each key but homes has a
+# A flag beats the environment, which beats this file, which beats the one for all
+# users (/etc/codex-exporter/config.yaml on Linux). Each key but homes has a
 # variable: log.level is CODEX_EXPORTER_LOG_LEVEL. Paths may begin with ~, and
 # relative ones count from this file's folder.
 
@@ -35,6 +36,10 @@ sync_dir: ""
 # A price file to lay over the built-in table.
 prices: ""
 
+# The address of a price file, or of LiteLLM's list, that serve fetches daily. It lies
+# between the built-in table and prices. 'codex-exporter prices update' fetches it now.
+prices_url: ""
+
 # The model that is assumed, and flagged, when a Codex log names none.
 fallback_model: gpt-5
 
@@ -62,8 +67,11 @@ labels:
   # How a project is shown: name, hash or off.
   project: name
   # Labels for every usage series, record and CSV or JSON report, such as {team: platform}.
-  # ${NAME} in a value stands for that environment variable: {user: "${USER}"}.
+  # ${NAME} in a value stands for that environment variable: {user: "${USER:-unknown}"}.
   constant: {}
+  # Patterns of repositories, such as ["acme/*"]. If there are any, the project, repo and
+  # branch of all other work are "other" in metrics and records.
+  repos: []
 
 metrics:
   # How many of the most recently active sessions have series. 0 turns them off.
@@ -108,6 +116,8 @@ otlp:
   enabled: false
   # Also send each request as a log record: see docs/records.md.
   records: false
+  # No record of a request before this day, such as 2026-11-01, is sent.
+  since: ""
   # http/protobuf or grpc.
   protocol: http/protobuf
   # ${NAME} in a value stands for that environment variable. If this file names an endpoint,

@@ -145,7 +145,18 @@ type Request struct {
 	TierConfigured bool `json:",omitzero"`
 	// WeakID marks a Global key made of an id that does not look random, so another request may have it too.
 	WeakID bool `json:",omitzero"`
+	// Billing says who pays. A parser sets only BillingAPI; the rest is decided when the request is counted.
+	Billing Billing `json:",omitzero"`
 }
+
+// Billing says whether a seat covers a request, or its tokens are billed.
+type Billing string
+
+// The kinds of billing that a log can show.
+const (
+	BillingPlan Billing = "plan"
+	BillingAPI  Billing = "api"
+)
 
 // Implausible reports whether the counts are too large to be true. The bounds
 // of an Aggregate are higher, but still catch an output count of 2^31 or 2^32.

@@ -67,6 +67,7 @@ func (u *user) command(args ...string) *exec.Cmd {
 	cmd.Args[0], cmd.Dir = "codex-exporter", u.home
 	cmd.Env = []string{
 		"HOME=" + u.home, "XDG_STATE_HOME=" + filepath.Join(u.home, "state"), "XDG_CONFIG_HOME=" + filepath.Join(u.home, "config"),
+		"CODEX_EXPORTER_SYSTEM_DIR=" + filepath.Join(u.home, "etc"),
 		"DISK_IS_FULL=" + strconv.FormatBool(u.diskIsFull), "TZ=UTC", "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
 	cmd.Env = append(cmd.Env, u.env...)

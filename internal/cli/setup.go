@@ -59,7 +59,7 @@ func (a *app) findHomes(c *config.Config, known func(agent string) []string) ([]
 
 // noteAgentsOff says in one line which agents have logs that are not read. A choice in the config file needs no reminder.
 func (a *app) noteAgentsOff(c *config.Config) {
-	if c.Origin("agents").Source == config.FromFile {
+	if c.Origin("agents").InFile() {
 		return
 	}
 	var names []string

@@ -93,7 +93,7 @@ func (c *Config) validateBudgets() error {
 
 // readCommand keeps each argument as it is, commas included. A program with a folder is a path like any other.
 func (l *loader) readCommand(f field, list yamlfile.Node) error {
-	from := Origin{FromFile, list.Place()}
+	from := l.originOf(list)
 	l.c.origins[f.key] = from
 	var command []string
 	for _, n := range list.Items() {

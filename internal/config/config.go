@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Windows and small containers have no zone database
+
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
 // Config is every setting. After Load, paths are absolute and defaults are filled in.
@@ -29,7 +31,9 @@ type Config struct {
 	// SyncDir is a folder that several machines share, or empty.
 	SyncDir string `yaml:"sync_dir" config:"path"`
 	// Prices is the path of the user's price overlay, or empty.
-	Prices        string   `yaml:"prices" config:"path"`
+	Prices string `yaml:"prices" config:"path"`
+	// PricesURL is the address of a price list that serve fetches daily, or empty.
+	PricesURL     string   `yaml:"prices_url" config:"url"`
 	FallbackModel string   `yaml:"fallback_model"`
 	Timezone      Timezone `yaml:"timezone"`
 	WeekStart     Weekday  `yaml:"week_start"`
@@ -50,8 +54,10 @@ type Config struct {
 	Log     Log     `yaml:"log"`
 	Gateway Gateway `yaml:"gateway"`
 
-	// File is the config file that was read, or empty.
-	File string
+	// File is the user's config file that was read, and SystemFile the one for all users. Each may be empty.
+	File, SystemFile string
+	// Paths are all places at which a config file was looked for.
+	Paths []string
 	// HomesReplacedByEnv are the file's Codex homes in whose place CODEX_HOME has named others.
 	HomesReplacedByEnv []Home
 
@@ -84,6 +90,9 @@ type Timezone struct{ *time.Location }
 // Weekday is the day on which a week begins.
 type Weekday struct{ time.Weekday }
 
+// Day is a date, as 00:00 UTC. The zero Day is none.
+type Day struct{ date time.Time }
+
 // Web configures the HTTP server.
 type Web struct {
 	// ConfigFile is an exporter-toolkit file with TLS and basic auth settings.
@@ -96,6 +105,8 @@ type Web struct {
 type Labels struct {
 	Project  ProjectMode       `yaml:"project" oneof:"name hash off"`
 	Constant map[string]string `yaml:"constant"`
+	// Repos are patterns of the repositories that metrics and records may name. Empty is all.
+	Repos []string `yaml:"repos"`
 }
 
 // ProjectMode says how much of a project's name is shown.
@@ -133,6 +144,8 @@ type OTLP struct {
 	KeyFile     string            `yaml:"key_file" config:"path"`
 	// Records also sends each request as a log record.
 	Records bool `yaml:"records"`
+	// Since is the first day whose records are sent.
+	Since Day `yaml:"since"`
 	// Resource describes this exporter to the backend.
 	Resource map[string]string `yaml:"resource_attributes"`
 
@@ -194,6 +207,30 @@ func (w *Weekday) UnmarshalText(text []byte) error {
 		}
 	}
 	return errors.New("it must be a day of the week, such as monday")
+}
+
+// UnmarshalText reads a date, or nothing.
+func (d *Day) UnmarshalText(text []byte) (err error) {
+	*d = Day{}
+	if len(text) > 0 {
+		d.date, err = human.Date(string(text))
+	}
+	return err
+}
+
+func (d Day) String() string {
+	if d.date.IsZero() {
+		return ""
+	}
+	return d.date.Format(time.DateOnly)
+}
+
+// Start returns the instant at which the day begins in a zone, or the zero time for no day.
+func (d Day) Start(zone Timezone) time.Time {
+	if d.date.IsZero() {
+		return time.Time{}
+	}
+	return time.Date(d.date.Year(), d.date.Month(), d.date.Day(), 0, 0, 0, 0, zone.Location)
 }
 
 // Logger returns the program's log, which writes to w.

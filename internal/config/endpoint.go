@@ -45,10 +45,13 @@ func (c *Config) noteUnused(level slog.Level, format string, args ...any) {
 func (l *loader) withEndpoint(source Source, read func() error) error {
 	c := l.c
 	earlier, earlierOrigin := c.OTLP.Endpoint, c.Origin(keyEndpoint)
+	earlierFault := c.otel.fault // It is of a header in a file, and is dropped with that header.
+	c.otel.fault = nil
 	if err := read(); err != nil {
 		return err
 	}
 	if earlier == "" || sameServer(earlier, c.OTLP.Endpoint) {
+		c.otel.fault = cmp.Or(earlierFault, c.otel.fault)
 		return nil
 	}
 	if l.dropCredentials(source) && c.OTLP.Endpoint != "" {
@@ -74,7 +77,6 @@ func (l *loader) dropCredentials(keep Source) (dropped bool) {
 	maps.DeleteFunc(c.OTLP.Headers, func(name, _ string) bool { return drop(keyHeaders + "." + name) })
 	drop(keyHeaders)
 	dropped = len(c.OTLP.Headers) < headers
-	c.otel.fault = nil // It is of a header in the file.
 
 	files := map[string]*string{"otlp.ca_file": &c.OTLP.CAFile, "otlp.cert_file": &c.OTLP.CertFile, "otlp.key_file": &c.OTLP.KeyFile}
 	for key, path := range files {

@@ -9,11 +9,15 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 )
 
 const (
 	program   = "codex-exporter"
 	envPrefix = "CODEX_EXPORTER_"
+	fileName  = "config.yaml"
+	// systemDirVariable moves Env.SystemDir.
+	systemDirVariable = envPrefix + "SYSTEM_DIR"
 )
 
 // Env is the process's surroundings. The zero Env is an empty environment.
@@ -23,12 +27,33 @@ type Env struct {
 	Home string
 	// GOOS chooses the default folders; empty is the running system.
 	GOOS string
+	// SystemDir is the folder of the config file for all users, or empty.
+	SystemDir string
 }
 
 // OSEnv returns the surroundings of this process.
 func OSEnv() Env {
 	home, _ := os.UserHomeDir() // Load says so if it needs a home and there is none
-	return Env{Getenv: os.Getenv, Home: home}
+	return Env{Getenv: os.Getenv, Home: home, SystemDir: systemDir(runtime.GOOS, os.Getenv("ProgramData"))}
+}
+
+func systemDir(goos, programData string) string {
+	switch goos {
+	case "windows":
+		return cmp.Or(programData, `C:\ProgramData`) + `\` + program
+	case "darwin":
+		return "/Library/Application Support/" + program
+	}
+	return "/etc/" + program
+}
+
+// SystemFile is where the config file for all users is looked for, or empty.
+func (e Env) SystemFile() string {
+	dir, err := e.absolute(cmp.Or(e.get(systemDirVariable), e.SystemDir), "")
+	if dir == "" || err != nil {
+		return ""
+	}
+	return filepath.Join(dir, fileName)
 }
 
 // EnvName returns the environment variable of a setting, given its dotted key.
@@ -46,7 +71,7 @@ func (e Env) get(name string) string {
 // DefaultFile is where the config file is looked for; empty without a home folder.
 func (e Env) DefaultFile() string {
 	if dir := e.folder("XDG_CONFIG_HOME", "APPDATA", "AppData/Roaming", ".config"); dir != "" {
-		return filepath.Join(dir, "config.yaml")
+		return filepath.Join(dir, fileName)
 	}
 	return ""
 }
@@ -83,6 +108,12 @@ func (e Env) folder(xdgVar, windowsVar, windowsDir, unixDir string) string {
 // absolute expands a leading ~ or variable, as no shell has seen a path in a
 // file or a service definition, and counts a relative path from base.
 func (e Env) absolute(path, base string) (string, error) {
+	if strings.HasPrefix(path, "${") {
+		var err error
+		if path, err = e.expand(path); err != nil {
+			return "", err
+		}
+	}
 	first, rest := path, ""
 	if i := strings.IndexAny(path, `/\`); i >= 0 {
 		first, rest = path[:i], path[i:]
@@ -109,14 +140,27 @@ func (e Env) absolute(path, base string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// expand replaces each ${NAME}, so that one file serves many machines, and holds no secret.
+// reference matches ${NAME} and ${NAME:-default}. A default may hold references that have no braces in their own defaults.
+var reference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(\w+)(:-(?:[^{}]|\{[^{}]*\})*)?\}`)
+})
+
+// expand replaces each reference to a variable, so that one file serves many machines, and holds no secret.
 func (e Env) expand(s string) (expanded string, err error) {
-	expanded = regexp.MustCompile(`\$\{\w+\}`).ReplaceAllStringFunc(s, func(ref string) string {
-		name := strings.Trim(ref, "${}")
-		if e.get(name) == "" {
-			err = fmt.Errorf("the environment variable %s is not set", name)
+	expanded = reference().ReplaceAllStringFunc(s, func(ref string) string {
+		parts := reference().FindStringSubmatch(ref)
+		name := parts[1]
+		if value := e.get(name); value != "" {
+			return value
 		}
-		return e.get(name)
+		fallback, hasDefault := strings.CutPrefix(parts[2], ":-")
+		if !hasDefault {
+			err = fmt.Errorf("the environment variable %s is not set; set it, or write ${%[1]s:-default}", name)
+			return ""
+		}
+		value, fallbackErr := e.expand(fallback)
+		err = cmp.Or(err, fallbackErr)
+		return value
 	})
 	return expanded, err
 }

@@ -46,9 +46,12 @@ func unknownKey(n yamlfile.Node, prefix string, fields []field) error {
 	return n.Unknown([]string{prefix + human.Nearest(name, near)})
 }
 
+// originOf returns the origin of a value in the file that is being read.
+func (l *loader) originOf(n yamlfile.Node) Origin { return Origin{l.source, n.Place()} }
+
 func (l *loader) readField(f field, n yamlfile.Node) error {
-	from := Origin{FromFile, n.Place()}
-	if first, ok := l.c.origins[f.key]; ok {
+	from := l.originOf(n)
+	if first, ok := l.c.origins[f.key]; ok && first.Source == l.source {
 		return n.Errorf("%s is set twice, first at %s; keep one", f.key, first)
 	}
 	switch {
@@ -79,12 +82,12 @@ func (l *loader) readField(f field, n yamlfile.Node) error {
 }
 
 func (l *loader) readList(f field, list yamlfile.Node) error {
-	l.c.origins[f.key] = Origin{FromFile, list.Place()}
+	l.c.origins[f.key] = l.originOf(list)
 	f.value.SetZero()
 	for _, n := range list.Items() {
 		text, err := n.Text()
 		if err == nil {
-			err = l.appendText(f, text, Origin{FromFile, n.Place()})
+			err = l.appendText(f, text, l.originOf(n))
 		}
 		if err != nil {
 			return err
@@ -94,13 +97,13 @@ func (l *loader) readList(f field, list yamlfile.Node) error {
 }
 
 func (l *loader) readMap(f field, mapping yamlfile.Node) error {
-	l.c.origins[f.key] = Origin{FromFile, mapping.Place()}
+	l.c.origins[f.key] = l.originOf(mapping)
 	return mapping.EachEntry(func(n yamlfile.Node) error {
 		text, err := n.Text()
 		if err != nil {
 			return err
 		}
-		err = l.setEntry(f, n.Key, text, Origin{FromFile, n.Place()})
+		err = l.setEntry(f, n.Key, text, l.originOf(n))
 		if f.key == keyHeaders {
 			// A header's variable may be set only for the service, so a fault stops only commands that push.
 			l.c.otel.fault = cmp.Or(l.c.otel.fault, err)

@@ -18,11 +18,12 @@ const (
 func homeKey(h Home) string { return keyHomes + "." + h.Agent + "." + h.Path }
 
 func (l *loader) readHomes(list yamlfile.Node) error {
-	l.c.origins[keyHomes] = Origin{FromFile, list.Place()}
+	l.c.origins[keyHomes] = l.originOf(list)
+	l.c.Homes = nil
 	for _, n := range list.Items() {
 		h, err := l.readHome(n)
 		if err == nil {
-			err = l.addHome(h, Origin{FromFile, n.Place()})
+			err = l.addHome(h, l.originOf(n))
 		}
 		if err != nil {
 			return err
@@ -34,7 +35,7 @@ func (l *loader) readHomes(list yamlfile.Node) error {
 // readHome reads a home's keys, or the short form that --codex-home takes.
 func (l *loader) readHome(n yamlfile.Node) (h Home, err error) {
 	if !n.IsScalar() {
-		own := loader{c: &Config{origins: map[string]Origin{}}, env: l.env, base: l.base}
+		own := loader{c: &Config{origins: map[string]Origin{}}, env: l.env, base: l.base, source: l.source}
 		err = own.readSection(n, "", fieldsOf(&h))
 		return h, err
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }
 func Invalid(err error) error { return invalidError{err} }
 
 // Load gathers the settings. A flag beats the environment, which beats the
-// file, which beats the default.
+// user's file, which beats the system's file, which beats the default.
 func Load(flags Flags, env Env) (Config, error) {
 	c, err := loadFor(flags, env, signalMetrics)
 	if err == nil && c.OTLP.Records {
@@ -41,7 +42,10 @@ func loadFor(flags Flags, env Env, signal string) (Config, error) {
 	l := newLoader(flags, env)
 	l.c.otel.signal = signal
 	return l.run(
-		func() error { return l.readFile(flags.configFile) },
+		l.readSystemFile,
+		func() error {
+			return l.withEndpoint(FromFile, func() error { return l.readUserFile(flags.configFile) })
+		},
 		func() error { return l.withEndpoint(FromEnv, l.readEnv) },
 		func() error { return l.withEndpoint(FromFlag, l.readFlags) },
 		l.applySwitch,
@@ -74,6 +78,8 @@ type loader struct {
 	ownVariables map[string]string
 	// base is the folder from which relative paths count: the file's while it is read.
 	base string
+	// source is that of the file that is being read.
+	source Source
 }
 
 func newLoader(flags Flags, env Env) *loader {
@@ -92,10 +98,44 @@ func (l *loader) run(steps ...func() error) (Config, error) {
 	return *l.c, nil
 }
 
-func (l *loader) readFile(named string) error {
-	path, err := l.findFile(named)
+func (l *loader) readSystemFile() error {
+	l.c.SystemFile = l.findUsualFile(l.env.SystemFile())
+	return l.readFile(l.c.SystemFile, FromSystem)
+}
+
+// readUserFile reads the file that was named, else the default one if it exists.
+func (l *loader) readUserFile(named string) (err error) {
+	named = cmp.Or(named, l.env.get(envPrefix+"CONFIG"))
+	if named == "" {
+		l.c.File = l.findUsualFile(l.env.DefaultFile())
+		return l.readFile(l.c.File, FromFile)
+	}
+	l.c.File, err = l.env.absolute(named, "")
+	if err != nil {
+		return fmt.Errorf("the config file is %s; %w", named, err)
+	}
+	l.c.Paths = append(l.c.Paths, l.c.File)
+	return l.readFile(l.c.File, FromFile)
+}
+
+// findUsualFile returns the path, or its spelling with .yml, if one of them exists.
+func (l *loader) findUsualFile(usual string) string {
+	if usual == "" {
+		return ""
+	}
+	for _, path := range []string{usual, strings.TrimSuffix(usual, "yaml") + "yml"} {
+		l.c.Paths = append(l.c.Paths, path)
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return path
+		}
+	}
+	return ""
+}
+
+// readFile does nothing for an empty path.
+func (l *loader) readFile(path string, source Source) error {
 	if path == "" {
-		return err
+		return nil
 	}
 	root, err := yamlfile.Read(path)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
@@ -103,33 +143,9 @@ func (l *loader) readFile(named string) error {
 	} else if err != nil {
 		return err
 	}
-	l.c.File, l.base = path, filepath.Dir(path)
+	l.base, l.source = filepath.Dir(path), source
 	defer func() { l.base = "" }()
 	return l.readSection(root, "", l.fields)
-}
-
-// findFile returns the file that was named, else the default one if it exists.
-func (l *loader) findFile(named string) (string, error) {
-	if named == "" {
-		named = l.env.get(envPrefix + "CONFIG")
-	}
-	if named != "" {
-		path, err := l.env.absolute(named, "")
-		if err != nil {
-			return "", fmt.Errorf("the config file is %s; %w", named, err)
-		}
-		return path, nil
-	}
-	usual := l.env.DefaultFile()
-	if usual == "" {
-		return "", nil
-	}
-	for _, path := range []string{usual, strings.TrimSuffix(usual, "yaml") + "yml"} {
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			return path, nil
-		}
-	}
-	return "", nil
 }
 
 func (l *loader) readEnv() error {
@@ -161,12 +177,16 @@ func (l *loader) expandLabels() error {
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		key := "labels.constant." + name
 		from := l.c.Origin(key)
-		if from.Source != FromFile {
+		if !from.InFile() {
 			continue
 		}
 		value, err := l.env.expand(labels[name])
 		if err != nil {
 			return badValue(from, key, labels[name], err.Error())
+		}
+		if value == "" && labels[name] != "" { // An empty default asks for no label.
+			delete(labels, name)
+			continue
 		}
 		labels[name] = value
 	}

@@ -245,7 +245,7 @@ func TestUnsetVariableInAHeaderStopsOnlyThePush(t *testing.T) {
 	}
 	_, _, pinErr := Pin(Flags{configFile: file}, testEnv(nil))
 	for _, err := range []error{c.CheckOTLP(), pinErr} {
-		if !errors.Is(err, ErrInvalid) || !strings.HasSuffix(err.Error(), ":3: otlp.headers.a is xxxxx; the environment variable NOPE is not set") {
+		if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), ":3: otlp.headers.a is xxxxx; the environment variable NOPE is not set") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -13,6 +13,8 @@ type Source int
 // The sources.
 const (
 	FromDefault Source = iota
+	// FromSystem is the config file for all users, and FromFile the user's own.
+	FromSystem
 	FromFile
 	FromEnv
 	FromFlag
@@ -31,6 +33,9 @@ func (o Origin) String() string {
 	}
 	return o.Place
 }
+
+// InFile reports whether the value is from the system's config file or the user's.
+func (o Origin) InFile() bool { return o.Source == FromSystem || o.Source == FromFile }
 
 // MarshalText makes an Origin a string in JSON.
 func (o Origin) MarshalText() ([]byte, error) { return []byte(o.String()), nil }

@@ -77,7 +77,7 @@ func (p *pinner) pinFlags(flags Flags, fields []field) {
 }
 
 func (p *pinner) pinEnv(fields []field) error {
-	paths := []string{envPrefix + "CONFIG"}
+	paths := []string{envPrefix + "CONFIG", systemDirVariable}
 	for _, f := range fields {
 		if f.is("path") {
 			paths = append(paths, EnvName(f.key))

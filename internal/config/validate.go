@@ -41,6 +41,7 @@ func (c *Config) validate() error {
 		c.require("metrics.sessions", c.Metrics.Sessions >= 0, "it must be 0 or more"),
 		c.require("metrics.max_label_values", c.Metrics.MaxLabelValues > 0, "it must be 1 or more"),
 		c.require("metrics.disable", !slices.ContainsFunc(c.Metrics.Disable, isBadPattern), "each must be a family's name, or a pattern such as codex_usage_session_*"),
+		c.require("prices_url", c.PricesURL == "" || IsSafeURL(c.PricesURL), "it must be an https:// address; http:// is only for this machine"),
 		c.validateBudgets(),
 		c.validateLabels(),
 	)
@@ -134,6 +135,16 @@ func isEndpoint(s string) bool {
 	// A colon with no port is left by an unset variable, and would mean port 80.
 	hasPort := u.Port() != "" || strings.HasSuffix(u.Host, ":")
 	return (u.Scheme == "http" || u.Scheme == "https") && (!hasPort || isAddress(u.Host))
+}
+
+// IsSafeURL reports whether no one on the network can change what comes from an address: it is HTTPS, or on loopback.
+func IsSafeURL(s string) bool {
+	u, err := url.Parse(s)
+	if err != nil || u.Hostname() == "" {
+		return false
+	}
+	onLoopback := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+	return u.Scheme == "https" || u.Scheme == "http" && onLoopback
 }
 
 func isBadPattern(pattern string) bool {

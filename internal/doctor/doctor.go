@@ -50,6 +50,9 @@ func (e *Exam) Run(ctx context.Context) *Result {
 
 func (e *Exam) checkConfig() check {
 	c := check{name: "config"}
+	if e.Config.SystemFile != "" {
+		c.add(OK, "Read %s, which is for all users", e.Config.SystemFile)
+	}
 	if e.Config.File != "" {
 		c.add(OK, "Read %s", e.Config.File)
 	} else if path := e.Env.DefaultFile(); path != "" {

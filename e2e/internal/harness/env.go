@@ -42,6 +42,7 @@ func NewEnv(t testing.TB) *Env {
 		"TZ":              "UTC",
 		"LANG":            "C.UTF-8",
 	}
+	e.Vars["CODEX_EXPORTER_SYSTEM_DIR"] = filepath.Join(home, "etc", "codex-exporter")
 	WriteFile(t, filepath.Join(e.Dir, "README.md"), "# Acme\n")
 	return e
 }

@@ -29,7 +29,7 @@ func newUser(t *testing.T, programs string) *user {
 	u := &user{t: t, programs: programs, home: t.TempDir(), seen: surface{}}
 	now := time.Now().UTC().Add(-time.Minute)
 	u.env = []string{
-		"HOME=" + u.home, "PATH=/usr/bin:/bin",
+		"HOME=" + u.home, "PATH=/usr/bin:/bin", "CODEX_EXPORTER_SYSTEM_DIR=" + u.home + "/etc",
 		// It is about noon in this zone, so "today" lasts for the whole test.
 		fmt.Sprintf("CODEX_EXPORTER_TIMEZONE=Etc/GMT%+d", now.Hour()-12),
 		"CODEX_EXPORTER_LISTEN=127.0.0.1:0", "CODEX_EXPORTER_METRICS_GEN_AI=true", "CODEX_EXPORTER_FALLBACK_MODEL=has-no-price",

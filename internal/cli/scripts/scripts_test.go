@@ -24,6 +24,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv(name, env.WorkDir)
 			}
 			env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, "state"))
+			env.Setenv("CODEX_EXPORTER_SYSTEM_DIR", filepath.Join(env.WorkDir, "etc"))
 			env.Setenv("CODEX_EXPORTER_TIMEZONE", "UTC")
 			env.Setenv("CODEX_EXPORTER_LISTEN", "off")
 			return nil

@@ -71,7 +71,7 @@ func (t *table) bindFacts() {
 			&t.millis, &r.Tokens.Input, &r.Tokens.CachedInput, &r.Tokens.Output, &r.Tokens.Reasoning, &r.Tokens.CacheWrite,
 			&r.Tokens.CacheWriteLong, &t.scopes[usage.KindRequest], &r.ContextWindow, &r.ContextUsed, &r.WebSearches,
 		},
-		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags)},
+		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags), (*string)(&r.Billing)},
 		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass, &r.TierConfigured, &r.WeakID},
 		long:  (*string)(&r.Tags),
 	}
