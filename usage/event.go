@@ -236,6 +236,11 @@ type RateLimit struct {
 	Unlimited bool `json:",omitzero"`
 	// Name is what the agent calls the limit for display, if that is logged.
 	Name string `json:",omitzero"`
+	// Reached is the vendor's code for why it refuses requests. It is empty if it gives none.
+	Reached string `json:",omitzero"`
+	// Sparse marks a reading of an agent that logs none with its requests. It says nothing
+	// about a window that it leaves out, and a stream's reading is not repeated in the log.
+	Sparse bool `json:",omitzero"`
 }
 
 // Window is the use of a quota over one length of time.

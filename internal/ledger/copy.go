@@ -13,7 +13,6 @@ import (
 
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
@@ -154,7 +153,7 @@ func (c *copier) copyState(info copyInfo) error {
 	s.Homes = maps.Clone(s.Homes)
 	maps.DeleteFunc(s.Homes, func(home int64, _ *homeState) bool { return !c.keeps(home) })
 	limits, err := loadLimits(&c.from.tables)
-	maps.DeleteFunc(limits.byHome, func(home int64, _ []count.Entry) bool { return !c.keeps(home) })
+	maps.DeleteFunc(limits.byHome, func(home int64, _ []*limitHistory) bool { return !c.keeps(home) })
 	s.limits = limits.encode()
 	c.to.state = s
 	for _, n := range c.from.metadata {

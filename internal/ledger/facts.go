@@ -109,6 +109,7 @@ func (f *Facts) count(g *group.Group, sel Selection, emit func(*count.Entry)) er
 	}
 	return c.reader.Count(pieces, include, func(e *count.Entry) {
 		if sel.has(e.Time) {
+			c.homes.placeReading(e, g)
 			c.display.Apply(e)
 			emit(e)
 		}
@@ -129,20 +130,6 @@ func (f *Facts) storedSums(g *storedGroup, sel Selection, sums []count.Sum) (_ [
 		sums = append(sums, *sum)
 	})
 	return sums, g.SumsFor != 0 && !slices.ContainsFunc(sums, sel.splits), err
-}
-
-// LatestLimits emits the newest readings of the rate limits in the homes in view.
-func (f *Facts) LatestLimits(emit func(*count.Entry)) error {
-	c := f.contents
-	if err := c.index(indexing{}); err != nil {
-		return err
-	}
-	return c.describe(c.decoder.Publications(c.state.limits, func(p *count.Publication) {
-		if c.homes.relabel(&p.Entry) {
-			c.display.Apply(&p.Entry)
-			emit(&p.Entry)
-		}
-	}))
 }
 
 // ChangedFrom returns the time of the earliest fact in the groups that have changed since the last call, if any has.

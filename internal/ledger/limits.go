@@ -5,62 +5,155 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// limitsKept bounds the latest readings of one home.
-const limitsKept = 32
+const (
+	// limitsKept bounds the kinds of reading of one home.
+	limitsKept = 32
+	// readingsKept is how many readings of a limit's windows are kept. They must outnumber any run of late or stray ones.
+	readingsKept = 12
+)
 
-// latestLimits holds the newest reading of each rate limit, whatever its age. It is stored
+// latestLimits holds the newest readings of each rate limit, whatever their age. It is stored
 // in the state, so that a question about the present need not search the groups.
 type latestLimits struct {
 	now    time.Time
-	byHome map[int64][]count.Entry
+	byHome map[int64][]*limitHistory
+}
+
+// limitHistory is the newest readings of one kind, in order of time.
+type limitHistory struct {
+	kind     limitKind
+	readings []limitReading
+}
+
+// limitKind is the same for readings that can replace each other. One without the credits cannot replace one with them.
+type limitKind struct {
+	agent, limit                      string
+	credits, unlimited, plan, windows bool
+}
+
+type limitReading struct {
+	at               time.Time
+	session, account string
+	streamed         bool
+	limit            usage.RateLimit
 }
 
 func loadLimits(t *tables) (*latestLimits, error) {
-	l := &latestLimits{now: t.view.Now(), byHome: map[int64][]count.Entry{}}
-	err := t.decoder.Publications(t.state.limits, func(p *count.Publication) { l.byHome[p.HomeID] = append(l.byHome[p.HomeID], p.Entry) })
+	l := &latestLimits{now: t.view.Now(), byHome: map[int64][]*limitHistory{}}
+	err := t.decoder.Publications(t.state.limits, func(p *count.Publication) { l.offer(&p.Event, p.HomeID) })
 	return l, err
 }
 
-// offer keeps a reading if it is the newest of its kind.
+// offer keeps a reading if it is among the newest of its kind. Readings come in any order.
 func (l *latestLimits) offer(fact *usage.Event, home int64) {
-	held := l.byHome[home]
-	for i := range held {
-		if e := &held[i]; reportsTheSameParts(&e.Event, fact) {
-			if count.IsNewer(fact.Time, e.Time, l.now) {
-				e.Time, e.Session = fact.Time, fact.Session
-				e.RateLimit = fact.RateLimit
-			}
+	h := l.historyOf(fact, home)
+	r := limitReading{fact.Time, fact.Session.ID, fact.Session.Account, fact.Session.Streamed, fact.RateLimit}
+	i := len(h.readings)
+	for i > 0 && !count.IsNewer(r.at, h.readings[i-1].at, l.now) {
+		i--
+	}
+	for j := i - 1; j >= 0 && h.readings[j].at.Equal(r.at); j-- {
+		if held := &h.readings[j]; held.session == r.session && held.limit.Windows == r.limit.Windows {
+			*held = r // The log was read again.
 			return
 		}
 	}
+	h.readings = slices.Insert(h.readings, i, r)
+	if len(h.readings) > readingsKept || !h.kind.windows && len(h.readings) > 1 {
+		h.readings = slices.Delete(h.readings, 0, 1)
+	}
+}
+
+func (l *latestLimits) historyOf(fact *usage.Event, home int64) *limitHistory {
+	r := &fact.RateLimit
+	kind := limitKind{fact.Session.Agent, r.Limit, r.HasCredits, r.Unlimited, r.Plan != "", count.HasWindows(r)}
+	held := l.byHome[home]
+	if i := slices.IndexFunc(held, func(h *limitHistory) bool { return h.kind == kind }); i >= 0 {
+		return held[i]
+	}
 	if len(held) == limitsKept {
-		slices.SortFunc(held, byTime)
+		slices.SortFunc(held, func(a, b *limitHistory) int { return a.newest().Compare(b.newest()) })
 		held = held[1:]
 	}
-	l.byHome[home] = append(held, count.Entry{Event: *fact, HomeID: home})
+	h := &limitHistory{kind: kind}
+	l.byHome[home] = append(held, h)
+	return h
 }
 
-// reportsTheSameParts is false if one reading cannot replace the other, as when only one of them has the credits.
-func reportsTheSameParts(x, y *usage.Event) bool {
-	a, b := &x.RateLimit, &y.RateLimit
-	return a.Limit == b.Limit && a.HasCredits == b.HasCredits && a.Unlimited == b.Unlimited && (a.Plan == "") == (b.Plan == "") &&
-		count.HasWindows(a) == count.HasWindows(b) && x.Session.Agent == y.Session.Agent
-}
-
-func byTime(a, b count.Entry) int { return a.Time.Compare(b.Time) }
+func (h *limitHistory) newest() time.Time { return h.readings[len(h.readings)-1].at }
 
 // encode writes the readings as publications, since those have a home and facts do not.
 func (l *latestLimits) encode() []byte {
 	encoder := piece.NewEncoder()
-	for _, held := range l.byHome {
-		slices.SortStableFunc(held, byTime)
-		for _, e := range held {
-			encoder.Publication(&count.Publication{Entry: e})
+	for home, held := range l.byHome {
+		for _, h := range held {
+			for _, r := range h.readings {
+				session := &usage.Session{Agent: h.kind.agent, ID: r.session, Account: r.account, Streamed: r.streamed}
+				event := usage.Event{Kind: usage.KindRateLimit, Time: r.at, Session: session, RateLimit: r.limit}
+				encoder.Publication(&count.Publication{Entry: count.Entry{Event: event, HomeID: home}})
+			}
 		}
 	}
 	return encoder.Bytes()
+}
+
+// LatestLimits emits the newest readings of the rate limits in the homes in view.
+func (f *Facts) LatestLimits(emit func(*count.Entry)) error {
+	c := f.contents
+	if err := c.index(indexing{}); err != nil {
+		return err
+	}
+	var entries []count.Entry
+	err := c.decoder.Publications(c.state.limits, func(p *count.Publication) { entries = append(entries, p.Entry) })
+	if err != nil {
+		return c.describe(err)
+	}
+	for i := range entries {
+		e := &entries[i]
+		if !c.homes.relabel(e) {
+			continue
+		}
+		if isOnlyStreamed(e) {
+			g, err := c.group(piece.GroupKey(e.Session.Agent, e.Session.ID))
+			if err != nil {
+				return c.describe(err)
+			}
+			c.homes.placeReading(e, g.Group)
+		}
+		c.display.Apply(e)
+		emit(e)
+	}
+	return nil
+}
+
+// isOnlyStreamed reports whether an entry is a quota reading that the log of its session lacks.
+func isOnlyStreamed(e *count.Entry) bool {
+	return e.Kind == usage.KindRateLimit && e.RateLimit.Sparse && e.Session.Streamed
+}
+
+// placeReading moves a reading from the spool to the home whose quota it is: the one
+// with its session's log, or else the agent's only home on that machine.
+func (hs *Homes) placeReading(e *count.Entry, g *group.Group) {
+	if !isOnlyStreamed(e) {
+		return
+	}
+	machine := hs.resolve(e.HomeID).Machine
+	var candidates []*Home
+	for _, h := range hs.known {
+		if h.Agent == e.Session.Agent && h.Machine == machine && h.counting.InView() {
+			candidates = append(candidates, h)
+		}
+	}
+	for _, h := range candidates {
+		if len(candidates) == 1 || slices.ContainsFunc(g.Homes, func(id int64) bool { return hs.get(id) == h }) {
+			e.HomeID = h.stored.ID
+			hs.relabel(e)
+			return
+		}
+	}
 }

@@ -161,7 +161,7 @@ func (c Calendar) FirstBudgetDay(b config.Budgets, now time.Time) Day {
 // ReadLimits returns a Summary's Limits, and reads no more of the ledger than they need.
 func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, error) {
 	s := NewSpending(c, func() time.Time { return now })
-	if err := l.Facts.LatestLimits(s.AddLimit); err != nil {
+	if err := s.ReadQuotas(l); err != nil {
 		return nil, err
 	}
 	summary := s.Summary()

@@ -10,13 +10,15 @@ import (
 )
 
 // ReadWindows finds the windows that are running, whole. A Summary takes each quota's cost, worth and prediction from them.
-func (s *Spending) ReadWindows(l *ledger.Ledger) error { return s.readWindows(l, time.Time{}) }
+func (s *Spending) ReadWindows(l *ledger.Ledger) error {
+	return s.readWindows(l, func(w *Window) time.Time { return neighbourhood(w).Start })
+}
 
 // ReadRecentWindows is a cheaper ReadWindows, which gives no worth. It looks at single
 // requests only in the last hours, and takes the earlier cost of a long window from the ledger's sums.
 func (s *Spending) ReadRecentWindows(l *ledger.Ledger) error {
 	from := s.now().Add(-2 * longestPace)
-	if err := s.readWindows(l, from); err != nil {
+	if err := s.readWindows(l, func(*Window) time.Time { return from }); err != nil {
 		return err
 	}
 	for _, w := range s.Windows {
@@ -52,24 +54,24 @@ func (w *Window) addEarlier(e *count.Sum) {
 	}
 }
 
-func (s *Spending) readWindows(l *ledger.Ledger, notBefore time.Time) error {
+// readWindows reads from the earliest time that needs gives for a running window.
+func (s *Spending) readWindows(l *ledger.Ledger, needs func(*Window) time.Time) error {
 	s.Windows = nil
-	var from time.Time
+	var span Span
 	for _, q := range s.running() {
-		if start := q.ResetsAt.Add(-q.Length - resetDrift); from.IsZero() || start.Before(from) {
-			from = start
+		start := needs(&Window{Length: q.Length, StartsAt: q.ResetsAt.Add(-q.Length - resetDrift)})
+		if span.Start.IsZero() || start.Before(span.Start) {
+			span.Start = start
 		}
 	}
-	if from.IsZero() {
+	if span.Start.IsZero() {
 		return nil
 	}
-	if from.Before(notBefore) {
-		from = notBefore
-	}
-	var log QuotaLog
-	if err := l.Facts.Entries(ledger.Selection{Start: from}, log.Add); err != nil {
+	var log quotaLog
+	if err := entriesOf(l)(span, log.add); err != nil {
 		return err
 	}
+	s.WindowRequests = log.requests
 	ended := func(d *draft) bool {
 		for origin, q := range s.running() {
 			if d.shows(origin, &q) {
@@ -78,8 +80,12 @@ func (s *Spending) readWindows(l *ledger.Ledger, notBefore time.Time) error {
 		}
 		return true
 	}
-	s.Windows = log.report(slices.DeleteFunc(log.find(), ended)).Windows
-	return nil
+	all := log.find()
+	report, err := log.report(all, slices.DeleteFunc(slices.Clone(all), ended), entriesOf(l), span)
+	if err == nil {
+		s.Windows = report.Windows
+	}
+	return err
 }
 
 // running yields the quotas whose reset is still to come.

@@ -1,9 +1,11 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
@@ -11,11 +13,11 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// Account holds a home's newest readings. One that leaves a part out does not erase it.
+// Account holds a home's latest readings. One that leaves out the credits or the plan does not erase them.
 type Account struct {
-	limits  map[string]newest[usage.RateLimit]
-	Credits newest[Credits]
-	Plan    newest[string]
+	readings []quotaReading
+	Credits  newest[Credits]
+	Plan     newest[string]
 	// id is the label account of the session with the newest reading.
 	id newest[string]
 }
@@ -38,34 +40,50 @@ func (n *newest[T]) offer(value T, at, now time.Time) {
 	}
 }
 
-func (a *Account) add(e *count.Entry, now time.Time) {
-	l := &e.RateLimit
-	if count.HasWindows(l) {
-		if a.limits == nil {
-			a.limits = map[string]newest[usage.RateLimit]{}
-		}
-		reading := a.limits[l.Limit]
-		reading.offer(*l, e.Time, now)
-		a.limits[l.Limit] = reading
-		a.id.offer(e.Session.Account, e.Time, now)
+func (a *Account) add(r quotaReading, now time.Time) {
+	if slices.Contains(a.readings, r) {
+		return // A copy of a reading must not confirm it.
 	}
-	if l.HasCredits || l.Unlimited {
-		a.Credits.offer(Credits{l.Credits, l.Unlimited}, e.Time, now)
+	a.readings = append(a.readings, r)
+	if count.HasWindows(&r.RateLimit) {
+		a.id.offer(r.account, r.at, now)
 	}
-	if l.Plan != "" {
-		a.Plan.offer(l.Plan, e.Time, now)
+	if r.HasCredits || r.Unlimited {
+		a.Credits.offer(Credits{r.Credits, r.Unlimited}, r.at, now)
+	}
+	if r.Plan != "" {
+		a.Plan.offer(r.Plan, r.at, now)
 	}
 }
 
-// Quota is the newest reading of one window of a rate limit.
+// adopt takes those of other machines' readings that are of this account.
+// Where a log names no account, the reset time of the longest window tells.
+func (a *Account) adopt(others []quotaReading, now time.Time) {
+	id, plan, own := a.id.Value, a.Plan.Value, a.Quotas(now)
+	for _, r := range others {
+		windows := distinct(r.Windows)
+		longest := windows[len(windows)-1]
+		same := r.account == id
+		if r.account == count.Unknown || id == count.Unknown {
+			same = agree(r.Plan, plan, "") && slices.ContainsFunc(own, func(q Quota) bool {
+				return q.Limit == r.Limit && q.Window == WindowName(longest.Length) && !q.ResetsAt.IsZero() && sameReset(q.ResetsAt, longest.ResetsAt)
+			})
+		}
+		if same {
+			a.add(r, now)
+		}
+	}
+}
+
+// Quota is the present state of one window of a rate limit.
 type Quota struct {
 	Limit string
 	// Name is the limit's name for display. It is empty if the log has none.
 	Name string
-	// Window is the Length as a label: "5h", "7d".
+	// Window is the Length as a label: "5h", "7d". It is "none" for a stop.
 	Window string
 	Length time.Duration
-	// Used is a ratio, and 0 once ResetsAt has passed. ResetsAt is zero if the log does not say.
+	// Used is a ratio, and 0 once the window has passed. ResetsAt is zero if the log does not say.
 	Used                 float64
 	ResetsAt, ObservedAt time.Time
 
@@ -76,22 +94,60 @@ type Quota struct {
 	RunsOutAt time.Time
 }
 
+// noWindow is the Window of a stop.
+const noWindow = "none"
+
+// IsStop reports whether the quota stands for a refusal by the vendor that no window explains, such as a workspace's spend limit.
+func (q Quota) IsStop() bool { return q.Window == noWindow }
+
 // Left is the ratio that can still be used.
 func (q Quota) Left() float64 { return min(max(1-q.Used, 0), 1) }
 
-// Quotas lists the windows in order of limit, and then shortest first.
+// Quotas is the present state of an account's quotas, for every output. They are in order of limit, and then shortest first.
 func (a *Account) Quotas(now time.Time) (quotas []Quota) {
-	for _, limit := range slices.Sorted(maps.Keys(a.limits)) {
-		reading := a.limits[limit]
-		for _, w := range distinct(reading.Value.Windows) {
-			q := Quota{Limit: limit, Name: reading.Value.Name, Window: WindowName(w.Length), Length: w.Length, ResetsAt: w.ResetsAt, ObservedAt: reading.At}
-			if w.ResetsAt.IsZero() || now.Before(w.ResetsAt) {
+	readings := slices.SortedStableFunc(slices.Values(a.readings), byTime(now))
+	byLimit := map[string][]quotaReading{}
+	for _, r := range readings {
+		if count.HasWindows(&r.RateLimit) {
+			byLimit[r.Limit] = append(byLimit[r.Limit], r)
+		}
+	}
+	for _, limit := range slices.Sorted(maps.Keys(byLimit)) {
+		state := believed(byLimit[limit], now)
+		for _, w := range distinct(state.Windows) {
+			q := Quota{Limit: limit, Name: nameOf(&state.RateLimit), Window: WindowName(w.Length), Length: w.Length, ResetsAt: w.ResetsAt, ObservedAt: state.at}
+			if now.Before(state.endOf(w)) {
 				q.Used = w.UsedPercent / 100
 			}
 			quotas = append(quotas, q)
 		}
 	}
+	if len(readings) > 0 {
+		quotas = append(quotas, readings[len(readings)-1].stop(now)...)
+	}
 	return quotas
+}
+
+// stop returns a full quota if the vendor refuses requests for a cause other than a full window.
+// The log does not say for how long, so it holds until the shortest window resets, or else for a day.
+func (r *quotaReading) stop(now time.Time) []Quota {
+	until := r.at.Add(24 * time.Hour)
+	if count.HasWindows(&r.RateLimit) {
+		until = r.endOf(distinct(r.Windows)[0])
+	}
+	if r.Reached == "" || fillsWindow(&r.RateLimit) || !now.Before(until) {
+		return nil
+	}
+	name := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(r.Reached, "_reached"), "_depleted"), "_", " ")
+	return []Quota{{Limit: r.Reached, Name: name, Window: noWindow, Length: until.Sub(r.at), Used: 1, ObservedAt: r.at}}
+}
+
+// nameOf is a limit's name for display. Some releases of Codex log only the internal name of Spark's limit.
+func nameOf(l *usage.RateLimit) string {
+	if l.Limit == "codex_bengalfox" {
+		return cmp.Or(l.Name, "GPT-5.3-Codex-Spark")
+	}
+	return l.Name
 }
 
 // distinct returns the reported windows, the shorter first. Of two with one name, the fuller counts.

@@ -29,6 +29,8 @@ type Spending struct {
 	Accounts map[Origin]*Account
 	// Windows are the quota windows that were running at the last ReadWindows.
 	Windows []*Window
+	// WindowRequests is how many requests that had to read.
+	WindowRequests int
 
 	config *config.Config
 	now    func() time.Time
@@ -44,7 +46,7 @@ func NewSpending(c *config.Config, now func() time.Time) *Spending {
 }
 
 // Read takes the days from one on, and the newest readings, from a ledger. adjust is set for the
-// metrics: it may change each entry first, and usage from other machines is left out.
+// metrics: it may change each entry first, and the usage and homes of other machines are left out.
 func (s *Spending) Read(l *ledger.Ledger, from Day, adjust func(*count.Entry)) error {
 	s.from = from
 	own := adjust != nil
@@ -63,15 +65,42 @@ func (s *Spending) Read(l *ledger.Ledger, from Day, adjust func(*count.Entry)) e
 			s.Include(Origin{h.Agent, h.Label})
 		}
 	}
-	return l.Facts.LatestLimits(func(e *count.Entry) {
-		if own && l.Homes.IsMerged(e) {
-			return
-		}
-		if own {
+	return s.readQuotas(l, adjust)
+}
+
+// ReadQuotas takes only the latest quota readings from a ledger.
+func (s *Spending) ReadQuotas(l *ledger.Ledger) error { return s.readQuotas(l, nil) }
+
+func (s *Spending) readQuotas(l *ledger.Ledger, adjust func(*count.Entry)) error {
+	merged := map[Origin][]quotaReading{}
+	err := l.Facts.LatestLimits(func(e *count.Entry) {
+		if adjust != nil {
 			adjust(e)
 		}
-		s.AddLimit(e)
+		if origin := (Origin{e.Session.Agent, e.Home}); l.Homes.IsMerged(e) {
+			merged[origin] = append(merged[origin], readingOf(e))
+		} else {
+			s.AddLimit(e)
+		}
 	})
+	now := s.now()
+	for origin, readings := range merged {
+		isOwn := slices.ContainsFunc(l.Homes.InView(), func(h *ledger.Home) bool { return h.Label == origin.Home && h.Path != "" })
+		if account := s.Accounts[origin]; !isOwn && adjust == nil && (account == nil || len(account.readings) == 0) {
+			// A home that only other machines have shows the account that was read last.
+			s.Include(origin).add(slices.MaxFunc(readings, byTime(now)), now)
+		}
+	}
+	for origin, account := range s.Accounts {
+		var others []quotaReading
+		for from, readings := range merged {
+			if from.Agent == origin.Agent {
+				others = append(others, readings...)
+			}
+		}
+		account.adopt(others, now)
+	}
+	return err
 }
 
 // Update takes over the days and the quotas that another has read since.
@@ -96,7 +125,7 @@ func (s *Spending) Add(sum *count.Sum) {
 
 // AddLimit takes an entry of usage.KindRateLimit.
 func (s *Spending) AddLimit(e *count.Entry) {
-	s.Include(Origin{e.Session.Agent, e.Home}).add(e, s.now())
+	s.Include(Origin{e.Session.Agent, e.Home}).add(readingOf(e), s.now())
 }
 
 // Models lists the models of the days, in the order of their first use.

@@ -26,15 +26,25 @@ type Home struct {
 	Agent, Name string
 	Spend
 	Plan string
-	// Credits is the balance, if HasCredits.
-	Credits          float64
-	HasCredits       bool
-	UnlimitedCredits bool
-	Quotas           []Quota
+	// Account is the label of the account that is signed in, if a reading shows it.
+	Account string
+	// Credits is the balance, if CreditsRead. HasCredits says that it is not 0.
+	Credits                 float64
+	CreditsRead, HasCredits bool
+	UnlimitedCredits        bool
+	Quotas                  []Quota
+}
+
+// QuotasInUse leaves out the unused limits beside the agent's main one, which would only be noise.
+func (h Home) QuotasInUse() []Quota {
+	return slices.DeleteFunc(slices.Clone(h.Quotas), func(q Quota) bool { return q.Limit != h.Agent && q.Used == 0 })
 }
 
 // Title names one of the home's quotas: "5h window", with the limit unless it is the agent's main one.
 func (h Home) Title(q Quota) string {
+	if q.IsStop() {
+		return q.Name
+	}
 	if q.Limit == h.Agent {
 		return q.Window + " window"
 	}
@@ -78,8 +88,8 @@ func (s *Spending) Summary() *Summary {
 		places[o] = len(out.Homes)
 		out.Homes = append(out.Homes, Home{
 			Agent: o.Agent, Name: o.Home, Spend: out.Spend, Quotas: s.Quotas(o, now),
-			Plan: a.Plan.Value, Credits: a.Credits.Value.Balance,
-			HasCredits: !a.Credits.At.IsZero() && !a.Credits.Value.Unlimited, UnlimitedCredits: a.Credits.Value.Unlimited,
+			Plan: a.Plan.Value, Account: a.id.Value, Credits: a.Credits.Value.Balance, HasCredits: a.Credits.Value.Balance != 0,
+			CreditsRead: !a.Credits.At.IsZero() && !a.Credits.Value.Unlimited, UnlimitedCredits: a.Credits.Value.Unlimited,
 		})
 	}
 	out.SetBudgets(s.config.Budgets)

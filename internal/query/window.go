@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,11 +17,17 @@ type Window struct {
 	Agent, Home string
 	Homes       []string
 	// Account is that of most readings. A resumed session still names the account that began it.
-	Account, Plan, Limit string
+	Account string
+	// Plan is the last one, if it changed within the window.
+	Plan string
+	// LimitName is the Limit's name for display. It is empty if the log has none.
+	Limit, LimitName string
 	// Window is the Length as a label: "5h", "7d".
 	Window             string
 	Length             time.Duration
 	StartsAt, ResetsAt time.Time
+	// EndedAt is set if another window took this one's place before its reset: after an early reset, or a change of account.
+	EndedAt time.Time
 	// Used is the highest reading, as a ratio.
 	Used float64
 	// Readings are in order of time, and there is at least one.
@@ -28,14 +35,17 @@ type Window struct {
 
 	// Sum is the requests that counted against the window.
 	Sum
-	Models []Share
+	// PastLimit is the part of Sum that came after the window was full. It took none of the quota.
+	PastLimit Sum
+	Models    []Share
 	// Sessions holds each session together with its subagents, the largest share first.
 	Sessions []*WindowSession
 
 	// Shared says that there were enough readings to divide Used into Unexplained and the sessions' shares. These are estimates.
 	Shared      bool
 	Unexplained float64
-	// Worth estimates the cost of using 100%. It is 0 if the readings or the prices do not allow that.
+	// Worth estimates the cost of using 100%. It draws on the plan's neighbouring windows,
+	// and is 0 if the readings or the prices do not allow an estimate.
 	Worth pricing.NanoUSD
 }
 
@@ -59,8 +69,11 @@ type WindowSession struct {
 
 // Title names the window: "5h window", with the limit unless it is the agent's main one.
 func (w *Window) Title() string {
-	return Home{Agent: w.Agent}.Title(Quota{Limit: w.Limit, Window: w.Window})
+	return Home{Agent: w.Agent}.Title(Quota{Limit: w.Limit, Name: w.LimitName, Window: w.Window})
 }
+
+// EndsAt is when the window resets, or when it ended early.
+func (w *Window) EndsAt() time.Time { return cmp.Or(w.EndedAt, w.ResetsAt) }
 
 // quotaOfAccount is what the successive windows of one quota have in common.
 type quotaOfAccount struct{ home, account, plan, limit, window string }
@@ -88,14 +101,14 @@ const (
 // RunsOutAt predicts when the quota is used up, at the recent pace. It is zero if the
 // quota lasts until its reset or is used up already, and if there is no recent use to judge by.
 func (w *Window) RunsOutAt(now time.Time) time.Time {
-	if w.Used >= 1 || now.Sub(w.ObservedAt()) > freshFor || now.Sub(w.LastActive()) > freshFor {
+	if w.Used >= 1 || !w.EndedAt.IsZero() || now.Sub(w.ObservedAt()) > freshFor || now.Sub(w.LastActive()) > freshFor {
 		return time.Time{}
 	}
 	base := w.paceBase(now)
 	rise := w.Used - base.Used
 	elapsed := now.Sub(base.Time())
 	// One step of a rounded reading can come from a single small request.
-	if rise < 1.5*grainOf(w.Readings) || elapsed < time.Minute {
+	if rise < 1.5*grainOf(w.Readings, func(r Reading) float64 { return r.Used }) || elapsed < time.Minute {
 		return time.Time{}
 	}
 	left := float64(elapsed) * (1 - w.Used) / rise

@@ -3,118 +3,144 @@ package query
 import (
 	"math"
 	"slices"
+	"sort"
+	"time"
 )
 
-// use is one request against a window.
-type use struct {
-	millis int64
-	// weight is the cost in nano-dollars, and unpriced the tokens that have none.
-	weight, unpriced float64
-	// share is the session's, to which the request's part of the quota is added.
-	share *float64
+// weights is what a window's requests cost between its readings. Each list has a place
+// for each reading, for the requests since the reading before, and a last one for those after all readings.
+type weights struct {
+	// cost is in nano-dollars, and unpriced is the tokens that have no price.
+	cost, unpriced []float64
+	// perToken is the average price, at which unpriced tokens weigh.
+	perToken float64
+	// mostlyPriced says that the weights are good enough to be given as dollars.
+	mostlyPriced bool
+	// quotaPerWeight is the result of divide: how much of the quota a nano-dollar took.
+	quotaPerWeight []float64
 }
 
-// step is a rise of the readings, with the requests since the rise before.
+func (w *weights) at(i int) float64 { return w.cost[i] + w.unpriced[i]*w.perToken }
+
+// readingFrom returns the place of the first reading at or after a time.
+func (w *Window) readingFrom(millis int64) int {
+	return sort.Search(len(w.Readings), func(i int) bool { return w.Readings[i].Millis >= millis })
+}
+
+// step is a rise of the readings, with the weight of the requests since the rise before.
 type step struct {
 	rise, weight float64
-	uses         []use
+	// first and end bound the places of its readings.
+	first, end int
 	// foreign says that something other than these requests was using the quota.
 	foreign bool
-}
-
-// division is what divideQuota finds.
-type division struct {
-	shared             bool
-	unexplained, worth float64
 }
 
 // The constants of this file are those that did best in TestSharesOfASimulatedQuota, on seeds below 300.
 const (
 	// leastRises is how many rises a window needs to have a rate.
 	leastRises = 3
-	// leastGrains is how many steps of a rounded reading the rate must rest on, for the window to have a worth.
-	leastGrains = 5
-	// rateSlack is how far above the window's rate a stretch may run and still be explained.
-	rateSlack = 0.15
+	// leastSlack is how far above the rate a stretch may always run and still be explained.
+	leastSlack = 0.15
 	// leastExcess is how many grains a stretch must have risen beyond its cost to be foreign.
 	leastExcess = 0.8
 )
 
-// divideQuota gives each rise to the requests since the one before, by their weight.
-// Where a stretch rose by more than its weight explains at the window's rate, the excess
-// is unexplained. The rate is that of the other stretches. Both lists are in order of time.
-func divideQuota(readings []Reading, uses []use) division {
-	rises := stepsOf(readings, uses, 0)
+// ownUse sums the stretches of a window that its requests explain, judged by that window alone. It is zero if the readings are too few.
+func (d *draft) ownUse() (own step) {
+	if busy := d.withoutJumps(); len(busy.steps(0)) >= leastRises && busy.Used >= leastGrains*d.grain {
+		d = busy
+	}
+	rises := d.steps(0)
 	if len(rises) < leastRises {
-		return division{}
+		return step{}
 	}
-	grain := grainOf(readings)
-	used := readings[len(readings)-1].Used
-	rate := firstRate(rises, max(used/12, 4*grain))
+	rate := firstRate(rises, max(d.Used/12, 4*d.grain))
 	if rate == 0 {
-		return division{}
+		return step{}
 	}
-	// Over a few points, rounding and late readings mostly cancel.
-	steps := stepsOf(readings, uses, min(max(used/16, 2*grain), 0.03))
-	var own step
+	steps := d.stretches()
 	for range 2 {
-		markForeign(steps, rate, grain)
-		own = total(steps, false)
-		if own.weight > 0 {
+		markForeign(steps, rate, leastSlack, d.grain)
+		if own = total(steps, false); own.weight > 0 {
 			rate = own.rise / own.weight
 		}
 	}
+	if own.weight == 0 {
+		return step{rise: d.grain, weight: d.grain / rate}
+	}
+	return own
+}
 
-	result := division{shared: true, unexplained: used}
+// withoutJumps returns the window without the jumps of its readings after a pause, which are often from use elsewhere.
+func (d *draft) withoutJumps() *draft {
+	const pause = time.Minute
+	busy := &draft{Window: &Window{}, grain: d.grain, weights: weights{perToken: d.perToken}}
+	before := Reading{Millis: d.StartsAt.UnixMilli()}
+	for i, r := range d.Readings {
+		rise := r.Used - before.Used
+		if r.Millis-before.Millis <= pause.Milliseconds() || rise < 1.5*d.grain {
+			busy.Used += rise
+			busy.Readings = append(busy.Readings, Reading{r.Millis, busy.Used})
+			busy.cost = append(busy.cost, d.cost[i])
+			busy.unpriced = append(busy.unpriced, d.unpriced[i])
+		}
+		before = r
+	}
+	return busy
+}
+
+// divide gives each rise to the requests since the one before, by their weight. Where a stretch
+// rose by more than its weight explains at a rate, beyond some slack, the excess is unexplained.
+func (d *draft) divide(rate, slack float64) {
+	steps := d.stretches()
+	markForeign(steps, rate, slack, d.grain)
 	foreign := total(steps, true)
+	d.quotaPerWeight = make([]float64, len(d.cost))
 	for _, s := range steps {
+		if s.weight == 0 {
+			continue
+		}
 		perWeight := s.rise / s.weight
 		if s.foreign {
 			perWeight = min(rate, foreign.rise/foreign.weight)
 		}
-		for _, u := range s.uses {
-			if u.weight > 0 {
-				*u.share += u.weight * perWeight
-				result.unexplained -= u.weight * perWeight
-			}
+		for i := s.first; i < s.end; i++ {
+			d.quotaPerWeight[i] = perWeight
 		}
 	}
-	result.unexplained = max(result.unexplained, 0)
-	if used-result.unexplained >= leastGrains*grain-tiny {
-		result.worth = 1 / rate
-	}
-	return result
+	d.Shared = true
 }
 
 // tiny absorbs the error of floats in comparing ratios.
 const tiny = 1e-9
 
 // grainOf is the step in which readings move: a whole percent, unless some have a fraction.
-func grainOf(readings []Reading) float64 {
+func grainOf[R any](readings []R, used func(R) float64) float64 {
 	for _, r := range readings {
-		if math.Abs(r.Used*100-math.Round(r.Used*100)) > tiny {
+		if percent := 100 * used(r); math.Abs(percent-math.Round(percent)) > tiny {
 			return 0.001
 		}
 	}
 	return 0.01
 }
 
-// stepsOf cuts a window, from its start at 0, where the readings have risen by at least some amount.
+// stretches are steps of a few points, over which rounding and late readings mostly cancel.
+func (d *draft) stretches() []step { return d.steps(min(max(d.Used/16, 2*d.grain), 0.03)) }
+
+// steps cuts a window, from its start at 0, where the readings have risen by at least some amount.
 // The requests after the last rise are in no step: no reading shows them.
-func stepsOf(readings []Reading, uses []use, least float64) (steps []step) {
-	from, used := 0.0, readings[len(readings)-1].Used
-	for _, r := range readings {
-		if r.Used == from || r.Used-from < least-tiny && r.Used < used {
+func (d *draft) steps(least float64) (steps []step) {
+	from := 0.0
+	var s step
+	for i, r := range d.Readings {
+		s.weight += d.at(i)
+		if r.Used == from || r.Used-from < least-tiny && r.Used < d.Used {
 			continue
 		}
-		s := step{rise: r.Used - from}
-		n := 0
-		for ; n < len(uses) && uses[n].millis <= r.Millis; n++ {
-			s.weight += uses[n].weight
-		}
-		s.uses, uses = uses[:n], uses[n:]
+		s.rise, s.end = r.Used-from, i+1
 		steps = append(steps, s)
-		from = r.Used
+		from, s = r.Used, step{first: i + 1}
 	}
 	return steps
 }
@@ -143,14 +169,13 @@ func firstRate(rises []step, length float64) float64 {
 }
 
 // markForeign finds the runs of steps that rose by more than the rate and the noise allow.
-func markForeign(steps []step, rate, grain float64) {
-	excess := func(s step) float64 { return s.rise - rate*s.weight }
+func markForeign(steps []step, rate, slack, grain float64) {
 	for i := range steps {
 		steps[i].foreign = false
 	}
 	for first := 0; first < len(steps); first++ {
 		end := first
-		for end < len(steps) && excess(steps[end]) > rateSlack*rate*steps[end].weight+tiny {
+		for end < len(steps) && steps[end].rise > (1+slack)*rate*steps[end].weight+tiny {
 			end++
 		}
 		if end == first {
@@ -158,11 +183,11 @@ func markForeign(steps []step, rate, grain float64) {
 		}
 		// A reading that is late or rounded moves a part of a rise into the neighbouring step.
 		run := steps[max(first-1, 0):min(end+1, len(steps))]
-		var sum float64
+		var excess float64
 		for _, s := range run {
-			sum += excess(s)
+			excess += s.rise - (1+slack-leastSlack)*rate*s.weight
 		}
-		if sum > leastExcess*grain {
+		if excess > leastExcess*grain {
 			for i := range run {
 				run[i].foreign = true
 			}

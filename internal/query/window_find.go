@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// QuotaLog gathers requests and readings, in any order, from which to find quota windows. It answers one query.
-type QuotaLog struct {
+// quotaLog gathers the readings, and the least that must be known of the requests, in any order. It answers one query.
+type quotaLog struct {
 	threads []*quotaThread
 	byID    map[threadKey]*quotaThread
 	last    *quotaThread
 	// drafts has each quota's windows, in order of reset.
-	drafts map[quotaKey]*[]*draft
+	drafts   map[quotaKey]*[]*draft
+	requests int
 }
 
 // threadKey names one session's entries in one home.
@@ -32,29 +34,43 @@ type quotaKey struct {
 
 type quotaThread struct {
 	threadKey
-	session  *usage.Session
-	began    time.Time
-	requests []quotaRequest
-	tracks   []*track
+	account, provider string
+	began             time.Time
+	requests          []quotaRequest
+	// tracks are the thread's own readings, and drawsOn those of the quotas that each of its models uses.
+	tracks  []*track
+	drawsOn map[string][]*track
 }
 
+// quotaRequest is small, since a query holds one for each request of several weeks.
 type quotaRequest struct {
-	Sum
-	model, provider string
+	millis int64
+	model  unique.Handle[string]
+	cost   float64
+	tokens float32
+	priced bool
 }
 
 // track is a thread's readings of one quota.
 type track struct {
-	limit, window string
-	length        time.Duration
-	drafts        *[]*draft
-	readings      []logged
+	limit, name, window string
+	isMain, sparse      bool
+	length              time.Duration
+	drafts              *[]*draft
+	readings            []logged
 }
 
 // logged is a reading as it was logged, which may be stale.
 type logged struct {
 	Reading
 	of *draft
+	by *reader
+}
+
+// reader is a thread while it was on one plan.
+type reader struct {
+	thread *quotaThread
+	plan   string
 }
 
 // draft is a Window in the making.
@@ -65,42 +81,53 @@ type draft struct {
 	logged []*logged
 	// accounts counts the readings by their session's account.
 	accounts map[string]int
+	// grain is the step in which the readings move.
+	grain float64
+	weights
 	// wanted says that the query has chosen the window, so that it needs its requests.
 	wanted   bool
-	uses     []use
 	sessions map[string]*WindowSession
 	models   Sums[string]
 }
 
-// Add takes an entry of any kind.
-func (log *QuotaLog) Add(e *count.Entry) {
+// add takes an entry of any kind.
+func (log *quotaLog) add(e *count.Entry) {
 	switch e.Kind {
 	case usage.KindRequest:
 		t := log.thread(e)
-		t.requests = append(roomy(t.requests), quotaRequest{model: e.Request.Model, provider: e.Request.Provider})
-		t.requests[len(t.requests)-1].Add(e)
+		t.provider = cmp.Or(t.provider, e.Request.Provider)
+		t.requests = append(t.requests, requestOf(e))
+		log.requests++
 	case usage.KindRateLimit:
-		for _, w := range e.RateLimit.Windows {
+		for _, w := range readingOf(e).Windows {
 			// Without a reset time, a reading cannot be placed.
 			if w.Length > 0 && !w.ResetsAt.IsZero() {
-				track := log.track(e, w.Length)
-				track.readings = append(track.readings, logged{Reading{e.Time.UnixMilli(), w.UsedPercent / 100}, track.draftOf(e, w)})
+				log.addReading(e, w)
 			}
 		}
 	default:
 	}
 }
 
-// roomy triples a full list, since append's small steps would copy it many times.
-func roomy[T any](list []T) []T {
-	const large = 1 << 14
-	if len(list) < cap(list) || len(list) > large {
-		return list
+func requestOf(e *count.Entry) quotaRequest {
+	return quotaRequest{
+		millis: e.Time.UnixMilli(), model: unique.Make(e.Request.Model),
+		cost: float64(e.Price.Cost.Total()), tokens: float32(e.Request.Tokens.Total()), priced: e.Price.Priced,
 	}
-	return slices.Grow(list, 2*len(list)+4)
 }
 
-func (log *QuotaLog) thread(e *count.Entry) *quotaThread {
+func (log *quotaLog) addReading(e *count.Entry, w usage.Window) {
+	t := log.track(e, w.Length)
+	r := logged{Reading: Reading{e.Time.UnixMilli(), w.UsedPercent / 100}, of: t.draftOf(e, w)}
+	if n := len(t.readings); n > 0 && t.readings[n-1].by.plan == e.RateLimit.Plan {
+		r.by = t.readings[n-1].by
+	} else {
+		r.by = &reader{log.thread(e), e.RateLimit.Plan}
+	}
+	t.readings = append(t.readings, r)
+}
+
+func (log *quotaLog) thread(e *count.Entry) *quotaThread {
 	key := threadKey{Origin{e.Session.Agent, e.Home}, e.Machine, e.Session.ID}
 	if log.last != nil && log.last.threadKey == key {
 		return log.last
@@ -110,14 +137,14 @@ func (log *QuotaLog) thread(e *count.Entry) *quotaThread {
 		log.drafts = map[quotaKey]*[]*draft{}
 	}
 	if log.byID[key] == nil {
-		log.byID[key] = &quotaThread{threadKey: key, session: e.Session, began: e.Time}
+		log.byID[key] = &quotaThread{threadKey: key, account: e.Session.Account, began: e.Time}
 		log.threads = append(log.threads, log.byID[key])
 	}
 	log.last = log.byID[key]
 	return log.last
 }
 
-func (log *QuotaLog) track(e *count.Entry, length time.Duration) *track {
+func (log *quotaLog) track(e *count.Entry, length time.Duration) *track {
 	t := log.thread(e)
 	for _, track := range t.tracks {
 		if track.limit == e.RateLimit.Limit && track.length == length {
@@ -134,24 +161,25 @@ func (log *QuotaLog) track(e *count.Entry, length time.Duration) *track {
 	if log.drafts[key] == nil {
 		log.drafts[key] = new([]*draft)
 	}
-	t.tracks = append(t.tracks, &track{limit: key.limit, window: key.window, length: length, drafts: log.drafts[key]})
+	t.tracks = append(t.tracks, &track{
+		limit: key.limit, name: nameOf(&e.RateLimit), window: key.window, isMain: key.limit == t.Agent, sparse: e.RateLimit.Sparse,
+		length: length, drafts: log.drafts[key],
+	})
 	return t.tracks[len(t.tracks)-1]
 }
 
-// draftOf knows a window by its reset time and its plan. The session's account
-// does not tell, since a session that another account resumes keeps it.
+// draftOf knows a window by its reset time. The plan does not tell, since it can change
+// within a window. Nor does the session's account: a session that another account resumes keeps it.
 func (t *track) draftOf(e *count.Entry, w usage.Window) *draft {
-	drafts, plan := *t.drafts, e.RateLimit.Plan
+	drafts := *t.drafts
 	byReset := func(d *draft, at time.Time) int { return d.ResetsAt.Compare(at) }
 	i, _ := slices.BinarySearchFunc(drafts, w.ResetsAt.Add(-resetDrift), byReset)
-	for ; i < len(drafts) && drafts[i].ResetsAt.Sub(w.ResetsAt) <= resetDrift; i++ {
-		if d := drafts[i]; agree(d.Plan, plan, "") {
-			d.Plan = cmp.Or(d.Plan, plan)
-			return d
-		}
+	if i < len(drafts) && sameReset(drafts[i].ResetsAt, w.ResetsAt) {
+		drafts[i].Plan = cmp.Or(drafts[i].Plan, e.RateLimit.Plan)
+		return drafts[i]
 	}
 	d := &draft{machine: e.Machine, accounts: map[string]int{}, Window: &Window{
-		Agent: e.Session.Agent, Home: e.Home, Homes: []string{e.Home}, Plan: plan, Limit: t.limit,
+		Agent: e.Session.Agent, Home: e.Home, Homes: []string{e.Home}, Plan: e.RateLimit.Plan, Limit: t.limit, LimitName: t.name,
 		Window: t.window, Length: w.Length, StartsAt: w.ResetsAt.Add(-w.Length), ResetsAt: w.ResetsAt,
 	}}
 	i, _ = slices.BinarySearchFunc(drafts, w.ResetsAt, byReset)
@@ -163,11 +191,12 @@ func (t *track) draftOf(e *count.Entry, w usage.Window) *draft {
 func agree(a, b, unknown string) bool { return a == b || a == unknown || b == unknown }
 
 // find returns the windows with their readings, but no requests yet.
-func (log *QuotaLog) find() (found []*draft) {
+func (log *quotaLog) find() (found []*draft) {
 	// Threads in order of time leave each window's readings and requests nearly sorted, which a stable sort is quick on.
 	slices.SortStableFunc(log.threads, func(a, b *quotaThread) int { return a.began.Compare(b.began) })
 	var drafts []*draft
 	for _, t := range log.threads {
+		t.tracks = slices.DeleteFunc(t.tracks, t.isMisplaced)
 		for _, track := range t.tracks {
 			slices.SortStableFunc(track.readings, func(a, b logged) int { return cmp.Compare(a.Millis, b.Millis) })
 			for i := range track.readings {
@@ -176,12 +205,14 @@ func (log *QuotaLog) find() (found []*draft) {
 					drafts = append(drafts, r.of)
 				}
 				r.of.logged = append(r.of.logged, r)
-				r.of.accounts[t.session.Account]++
+				r.of.accounts[t.account]++
 			}
 		}
 	}
 	for _, d := range joinHomes(drafts) {
 		slices.SortStableFunc(d.logged, func(a, b *logged) int { return cmp.Or(cmp.Compare(a.Millis, b.Millis), cmp.Compare(a.Used, b.Used)) })
+		d.grain = grainOf(d.logged, func(r *logged) float64 { return r.Used })
+		d.followPlan()
 		for d != nil {
 			later := d.splitAtReset()
 			d.fillReadings()
@@ -189,23 +220,9 @@ func (log *QuotaLog) find() (found []*draft) {
 			d = later
 		}
 	}
-	return dropUnbegun(found)
-}
-
-// dropUnbegun takes windows in order of reset. Until a quota is used, its reset can move on with the clock,
-// which would make a new window every few minutes. Of those, only the last stays.
-func dropUnbegun(drafts []*draft) (kept []*draft) {
-	next := map[quotaOfAccount]*draft{}
-	for _, d := range slices.Backward(drafts) {
-		later := next[d.quota()]
-		next[d.quota()] = d
-		unbegun := d.Used == 0 && d.ObservedAt().Sub(d.StartsAt) <= 2*resetDrift
-		if !unbegun || later == nil || later.StartsAt.After(d.ResetsAt) {
-			kept = append(kept, d)
-		}
-	}
-	slices.Reverse(kept)
-	return kept
+	found = dropUnbegun(dropStrays(found))
+	markReplaced(found)
+	return found
 }
 
 // joinHomes makes one window of those that several homes or machines saw of one account.
@@ -260,50 +277,4 @@ func (d *draft) take(readings []*logged) {
 		r.of = d
 	}
 	d.logged = append(d.logged, readings...)
-}
-
-// splitAtReset cuts off what follows an early reset that kept the reset time. Unlike
-// a stale reading, such a fall is deep, it lasts, and the readings rise from it.
-func (d *draft) splitAtReset() (later *draft) {
-	const (
-		leastFall = 0.1
-		lasting   = 8
-	)
-	peak := 0.0
-	for i, r := range d.logged {
-		peak = max(peak, r.Used)
-		if r.Used > peak/2 || peak-r.Used < leastFall {
-			continue
-		}
-		next := d.logged[i+1 : min(i+1+lasting, len(d.logged))]
-		if len(next) < 2 || next[len(next)-1].Used <= r.Used || next[0].Used >= peak {
-			continue
-		}
-		if !jumpsBack(d.logged[i:i+1+len(next)], peak) {
-			later = &draft{Window: new(*d.Window), machine: d.machine}
-			later.take(d.logged[i:])
-			d.logged = d.logged[:i]
-			return later
-		}
-	}
-	return nil
-}
-
-// jumpsBack reports whether readings after a fall return to the peak, and make up most of the fall in one step.
-func jumpsBack(readings []*logged, peak float64) bool {
-	fall := peak - readings[0].Used
-	for i, r := range readings[1:] {
-		if r.Used >= peak && r.Used-readings[i].Used > fall/2 {
-			return true
-		}
-	}
-	return false
-}
-
-func (d *draft) fillReadings() {
-	d.Readings = make([]Reading, len(d.logged))
-	for i, r := range d.logged {
-		d.Used = max(d.Used, r.Used)
-		d.Readings[i] = Reading{r.Millis, d.Used}
-	}
 }

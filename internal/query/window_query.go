@@ -83,28 +83,40 @@ func (q *WindowQuery) keeps(w *Window) bool {
 	})
 }
 
-// Read answers the query from a ledger. It reads as little as it can, and again if the windows prove to reach further.
+// entrySource emits the entries of a span, and can do so again.
+type entrySource func(Span, func(*count.Entry)) error
+
+func entriesOf(l *ledger.Ledger) entrySource {
+	return func(span Span, emit func(*count.Entry)) error {
+		return l.Facts.Entries(ledger.Selection{Start: span.Start, End: span.End}, emit)
+	}
+}
+
+// Read answers the query from a ledger.
 func (q WindowQuery) Read(l *ledger.Ledger) (*WindowReport, error) {
 	span, newest, err := q.firstGuess(l)
 	if err != nil || newest.IsZero() {
 		return &WindowReport{}, err
 	}
+	return q.answer(entriesOf(l), span, newest)
+}
+
+// answer reads as little as it can, and again if the windows and their neighbours prove to reach further.
+func (q WindowQuery) answer(entries entrySource, span Span, newest time.Time) (*WindowReport, error) {
 	for {
-		var log QuotaLog
-		if err := l.Facts.Entries(ledger.Selection{Start: span.Start, End: span.End}, log.Add); err != nil {
+		var log quotaLog
+		if err := entries(span, log.add); err != nil {
 			return nil, err
 		}
-		chosen := q.choose(log.find())
+		all := log.find()
+		chosen := q.choose(all)
 		needed := q.widen(span, chosen, newest)
 		if needed == span {
-			return log.report(chosen), nil
+			return log.report(all, chosen, entries, span)
 		}
 		span = needed
 	}
 }
-
-// Answer answers the query from the entries so far.
-func (q WindowQuery) Answer(log *QuotaLog) *WindowReport { return log.report(q.choose(log.find())) }
 
 // firstGuess returns the time to read first, and that of the newest reading, which is zero if there is none.
 func (q *WindowQuery) firstGuess(l *ledger.Ledger) (span Span, newest time.Time, err error) {
@@ -127,7 +139,7 @@ func (q *WindowQuery) firstGuess(l *ledger.Ledger) (span Span, newest time.Time,
 }
 
 func (q *WindowQuery) choose(all []*draft) []*draft {
-	chosen := slices.DeleteFunc(all, func(d *draft) bool { return !q.keeps(d.Window) })
+	chosen := slices.DeleteFunc(slices.Clone(all), func(d *draft) bool { return !q.keeps(d.Window) })
 	slices.SortStableFunc(chosen, func(a, b *draft) int {
 		return cmp.Or(b.ObservedAt().Compare(a.ObservedAt()), cmp.Compare(a.Length, b.Length))
 	})
@@ -137,7 +149,7 @@ func (q *WindowQuery) choose(all []*draft) []*draft {
 	return chosen
 }
 
-// widen returns the time that holds the chosen windows whole, and earlier ones if they are too few.
+// widen returns the time that holds the chosen windows and their neighbours whole, and earlier ones if they are too few.
 func (q *WindowQuery) widen(span Span, chosen []*draft, newest time.Time) Span {
 	if len(chosen) < q.Last && span.Start.After(q.Span.Start) {
 		const longest = 365 * 24 * time.Hour
@@ -148,23 +160,38 @@ func (q *WindowQuery) widen(span Span, chosen []*draft, newest time.Time) Span {
 		}
 	}
 	for _, d := range chosen {
-		if d.StartsAt.Add(-resetDrift).Before(span.Start) {
-			span.Start = d.StartsAt.Add(-3 * resetDrift)
+		near := neighbourhood(d.Window)
+		if near.Start.Add(-resetDrift).Before(span.Start) {
+			span.Start = near.Start.Add(-3 * resetDrift)
 		}
-		if !span.End.IsZero() && d.ResetsAt.After(span.End) {
-			span.End = d.ResetsAt.Add(3 * resetDrift)
+		if !span.End.IsZero() && near.End.After(span.End) {
+			span.End = near.End.Add(3 * resetDrift)
 		}
 	}
 	return span
 }
 
-func (log *QuotaLog) report(chosen []*draft) *WindowReport {
+// report estimates from all the windows that were found in a span. It then reads the entries again, to sum the chosen ones.
+func (log *quotaLog) report(all, chosen []*draft, entries entrySource, span Span) (*WindowReport, error) {
 	r := &WindowReport{}
+	if len(chosen) == 0 {
+		return r, nil
+	}
+	log.chooseQuotas()
+	log.weigh(all)
+	estimate(all, chosen)
+	start := slices.MinFunc(chosen, func(a, b *draft) int { return a.StartsAt.Compare(b.StartsAt) }).StartsAt.Add(-resetDrift)
+	if start.After(span.Start) {
+		span.Start = start
+	}
 	for _, d := range chosen {
 		d.wanted = true
 		r.Windows = append(r.Windows, d.Window)
 	}
-	models := log.assign()
+	models := Sums[string]{}
+	if err := entries(span, func(e *count.Entry) { log.sum(e, models) }); err != nil {
+		return nil, err
+	}
 	for _, sum := range models {
 		r.Totals.Merge(sum)
 	}
@@ -176,5 +203,5 @@ func (log *QuotaLog) report(chosen []*draft) *WindowReport {
 		return cmp.Or(cmp.Compare(a.Limit, b.Limit), cmp.Compare(a.Length, b.Length),
 			cmp.Compare(a.Readings[0].Millis, b.Readings[0].Millis), cmp.Compare(a.Home, b.Home))
 	})
-	return r
+	return r, nil
 }

@@ -30,26 +30,27 @@ type simRequest struct {
 
 // simWindow is the truth of one window.
 type simWindow struct {
-	start, resets time.Time
-	used, foreign float64
-	sessions      map[string]float64
-	levels        []Reading
+	start, resets        time.Time
+	used, foreign, worth float64
+	sessions             map[string]float64
+	levels               []Reading
 }
 
 type simAccount struct {
-	worth   float64
+	plan  string
+	worth float64
+	// cutAt is when the vendor cuts the worth by 30%. It is zero if it never does.
+	cutAt   time.Time
 	windows []*simWindow
 }
-
-const simDays = 3
 
 func within(r *rand.Rand, low, high time.Duration) time.Duration {
 	return low + time.Duration(r.Int64N(int64(high-low)))
 }
 
 // simRequests makes working days of 12 sessions here and 3 elsewhere, which overlap as they fall.
-func simRequests(r *rand.Rand) (requests []simRequest) {
-	for i := range simDays * 15 {
+func simRequests(r *rand.Rand, days int) (requests []simRequest) {
+	for i := range days * 15 {
 		var session *usage.Session
 		if i%5 != 0 {
 			id := fmt.Sprint("s", i)
@@ -80,15 +81,23 @@ func (a *simAccount) windowAt(now, earlyReset time.Time) *simWindow {
 			return w
 		}
 	}
-	a.windows = append(a.windows, &simWindow{start: now, resets: now.Add(5 * time.Hour), sessions: map[string]float64{}})
+	worth := a.worth
+	if !a.cutAt.IsZero() && now.After(a.cutAt) {
+		worth *= 0.7
+	}
+	a.windows = append(a.windows, &simWindow{start: now, resets: now.Add(5 * time.Hour), worth: worth, sessions: map[string]float64{}})
 	return a.windows[len(a.windows)-1]
 }
 
 // reading is rounded down to a whole percent. Half of them lack their own request, and one in ten is up to 3 minutes old.
+// One in a hundred waited up to 40 minutes for a command, and one in three hundred is stray.
 func (w *simWindow) reading(r *rand.Rand, now time.Time) usage.Window {
 	asOf := now.Add(-time.Duration(r.IntN(2)) * time.Millisecond)
 	if r.IntN(10) == 0 {
 		asOf = now.Add(-within(r, 0, 3*time.Minute))
+	}
+	if r.IntN(100) == 0 {
+		asOf = now.Add(-within(r, 0, 40*time.Minute))
 	}
 	used := 0.0
 	for _, level := range w.levels {
@@ -96,27 +105,34 @@ func (w *simWindow) reading(r *rand.Rand, now time.Time) usage.Window {
 			used = level.Used
 		}
 	}
+	if r.IntN(300) == 0 {
+		used /= 8
+	}
 	return usage.Window{Length: 5 * time.Hour, UsedPercent: min(math.Floor(100*used), 100), ResetsAt: w.resets.Add(within(r, -5*time.Second, 5*time.Second))}
 }
 
-// simulate has one early reset, and a second account that takes over the home for some hours.
-func simulate(seed uint64) (accounts [2]simAccount, log *QuotaLog) {
+// simulate has one early reset, and an account of another plan that takes over the home for some hours.
+// A session goes on past 100% for ten minutes, as Codex lets a turn finish.
+func simulate(seed uint64, days int, cutAt time.Time) (accounts [2]simAccount, log *entryList) {
 	r := rand.New(rand.NewPCG(seed, 15))
-	accounts = [2]simAccount{{worth: 25 + 50*r.Float64()}, {worth: 25 + 50*r.Float64()}}
+	accounts = [2]simAccount{{plan: "plus", cutAt: cutAt, worth: 25 + 50*r.Float64()}, {plan: "team", worth: 25 + 50*r.Float64()}}
 	earlyReset := simStart.Add(within(r, 10*time.Hour, 16*time.Hour))
 	takeover := simStart.AddDate(0, 0, 1).Add(within(r, 10*time.Hour, 14*time.Hour))
-	log = &QuotaLog{}
+	log = &entryList{}
 	thinned := map[*usage.Session]*group.Limits{}
-	for _, request := range simRequests(r) {
+	for _, request := range simRequests(r, days) {
 		account := &accounts[0]
 		if since := request.at.Sub(takeover); request.session != nil && since > 0 && since < 3*time.Hour {
 			account = &accounts[1]
 		}
 		w := account.windowAt(request.at, earlyReset)
 		if w.used >= 1 {
+			if request.session != nil && request.at.UnixMilli()-w.levels[len(w.levels)-1].Millis < 600_000 {
+				log.Add(spent(request.session, request.at, request.cost))
+			}
 			continue
 		}
-		share := request.quota / account.worth
+		share := request.quota / w.worth
 		w.used += share
 		w.levels = append(w.levels, Reading{request.at.UnixMilli(), w.used})
 		if request.session == nil {
@@ -132,7 +148,9 @@ func simulate(seed uint64) (accounts [2]simAccount, log *QuotaLog) {
 		if thinned[request.session] == nil {
 			thinned[request.session] = &group.Limits{Keep: func(e *usage.Event) { log.Add(&count.Entry{Event: *e, Home: "codex"}) }}
 		}
-		thinned[request.session].Add(&read(request.session, request.at, w.reading(r, request.at)).Event)
+		reading := read(request.session, request.at, w.reading(r, request.at))
+		reading.RateLimit.Plan = account.plan
+		thinned[request.session].Add(&reading.Event)
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(thinned), func(a, b *usage.Session) int { return strings.Compare(a.ID, b.ID) }) {
 		thinned[id].Flush()
@@ -155,8 +173,8 @@ func (e errorsOf) String() string {
 func TestSharesOfASimulatedQuota(t *testing.T) {
 	var sessions, unexplained, worst, worth errorsOf
 	for seed := range uint64(*simulations) {
-		accounts, log := simulate(*firstSeed + seed)
-		found := WindowQuery{}.Answer(log).Windows
+		accounts, log := simulate(*firstSeed+seed, 3, time.Time{})
+		found := log.windows().Windows
 		for _, account := range accounts {
 			for _, truth := range account.windows {
 				seen := truth.foreign
@@ -197,5 +215,24 @@ func TestSharesOfASimulatedQuota(t *testing.T) {
 	t.Logf("the worth, in percent: %v", worth)
 	if sessions.share(3) < 0.9 || unexplained.share(3) < 0.9 || worst.share(3) < 0.9 {
 		t.Error("fewer than 90% are within 3 points")
+	}
+}
+
+func TestASimulatedCutShowsWithinThreeWindows(t *testing.T) {
+	cutAt := simStart.AddDate(0, 0, 4)
+	shown := 0
+	for seed := range uint64(*simulations) {
+		accounts, log := simulate(*firstSeed+seed, 8, cutAt)
+		cut := slices.DeleteFunc(accounts[0].windows, func(w *simWindow) bool { return w.start.Before(cutAt) || len(w.sessions) == 0 })
+		sofar := slices.DeleteFunc(*log, func(e *count.Entry) bool { return e.Time.After(cut[2].resets) })
+		for _, trend := range sofar.windows().Trends() {
+			if trend.Newest.Plan == "plus" && math.Abs(trend.Change()+0.3) < 0.1 {
+				shown++
+			}
+		}
+	}
+	t.Logf("the third window shows a cut of 20%% to 40%% for %d of %d users", shown, *simulations)
+	if float64(shown) < 0.9*float64(*simulations) {
+		t.Error("that is fewer than 90%")
 	}
 }

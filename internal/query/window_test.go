@@ -26,9 +26,24 @@ func read(s *usage.Session, at time.Time, w usage.Window) *count.Entry {
 	return &count.Entry{Event: usage.Event{Kind: usage.KindRateLimit, Time: at, Session: s, RateLimit: limit}, Home: "codex"}
 }
 
+// entryList stands in for a ledger.
+type entryList []*count.Entry
+
+func (l *entryList) Add(e *count.Entry) { *l = append(*l, e) }
+
+func (l *entryList) windows() *WindowReport {
+	report, _ := WindowQuery{}.answer(func(_ Span, emit func(*count.Entry)) error {
+		for _, e := range *l {
+			emit(e)
+		}
+		return nil
+	}, Span{}, time.Time{})
+	return report
+}
+
 // story writes a request a minute into a window that begins at simStart.
 type story struct {
-	log      QuotaLog
+	log      entryList
 	now      time.Time
 	resets   time.Time
 	sessions map[string]*usage.Session
@@ -153,26 +168,62 @@ func TestWindows(t *testing.T) {
 			}
 			s.ask("b", 1, 5, 10, 15)
 		}, "15% for $3: b 15.0, a 0.0, unexplained 0.0, worth $20.00"},
+		"late readings of three sessions are no reset": {func(s *story) {
+			s.ask("a", 4, 20, 40, 60)
+			s.ask("b", 0, 5)
+			s.ask("c", 0, 6)
+			s.ask("d", 0, 7)
+		}, "60% for $12: a 60.0, b 0.0, c 0.0, d 0.0, unexplained 0.0, worth $20.00"},
+		"an upgrade keeps the window, in the new plan's terms": {func(s *story) {
+			s.edit = func(e *count.Entry) { e.RateLimit.Plan = "plus" }
+			s.ask("a", 1, 20, 40, 60, 80)
+			s.edit = func(e *count.Entry) { e.RateLimit.Plan = "pro" }
+			s.ask("b", 0, 20)
+			s.ask("b", 1, 25, 30)
+		}, "30% for $6: a 20.0, b 10.0, unexplained 0.0, worth $20.00"},
+		"a session that logs only another model's limit draws on the main one": {func(s *story) {
+			s.ask("a", 1, 5, 10)
+			s.edit = func(e *count.Entry) { e.RateLimit.Limit = "codex_bengalfox" }
+			s.ask("b", 1, 0, 0)
+			s.edit = nil
+			s.ask("a", 1, 25)
+		}, "25% for $5: a 15.0, b 10.0, unexplained 0.0, worth $20.00"},
+		"a window with two readings takes its neighbour's rate": {func(s *story) {
+			s.ask("a", 4, 20, 40, 60)
+			s.now, s.resets = s.resets, s.resets.Add(5*time.Hour)
+			s.ask("b", 0.5, 60, 62)
+		}, "60% for $12: a 60.0, unexplained 0.0, worth $20.00; 62% for $1: b 5.0, unexplained 57.0, worth $20.00"},
 		"too few readings": {func(s *story) { s.ask("a", 1, 60, 65) }, "65% for $2: no figure"},
 	} {
 		s := newStory()
 		c.tell(s)
-		if got := describe(WindowQuery{}.Answer(&s.log)); got != c.want {
+		if got := describe(s.log.windows()); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
 	}
 }
 
+func TestAWindowThatWasResetEarlyHasEnded(t *testing.T) {
+	s := newStory()
+	s.ask("a", 1, 50, 100, 100)
+	s.resets = s.now.Add(5 * time.Hour)
+	s.ask("a", 1, 1, 2)
+	windows := s.log.windows().Windows
+	if old := windows[0]; !old.EndsAt().Equal(simStart.Add(4*time.Minute)) || old.PastLimit.Requests != 1 || !windows[1].EndedAt.IsZero() {
+		t.Errorf("got %+v and %+v", old, windows[1])
+	}
+}
+
 func TestATrendShowsAShrunkQuota(t *testing.T) {
 	s := newStory()
-	for _, usd := range []float64{1, 1.2, 0.9, 0.75} {
+	for _, usd := range []float64{1, 1, 1, 0.75, 0.75} {
 		s.resets = s.now.Add(5 * time.Hour)
-		s.ask("a", usd, 5, 10, 15)
+		s.ask("a", 4*usd, 20, 40, 60)
 		s.now = s.resets
 	}
-	// The windows are worth $20, $24, $18 and then $15.
-	trends := WindowQuery{}.Answer(&s.log).Trends()
-	if len(trends) != 1 || trends[0].Earlier != 3 || trends[0].Usual != 20e9 || trends[0].Change() != -0.25 {
+	// The windows are worth $20 three times, and then $15.
+	trends := s.log.windows().Trends()
+	if len(trends) != 1 || trends[0].Conclusion() != "the newest is worth ~$15.00, -25% against the usual ~$20.00 of 4 earlier windows" {
 		t.Errorf("got %+v", trends)
 	}
 }
@@ -200,7 +251,7 @@ func TestRunsOutAtTheRecentPace(t *testing.T) {
 		s := newStory()
 		c.tell(s)
 		now := s.now.Add(c.wait)
-		got := WindowQuery{}.Answer(&s.log).Windows[0].RunsOutAt(now)
+		got := s.log.windows().Windows[0].RunsOutAt(now)
 		if got.IsZero() != (c.want == 0) || c.want > 0 && got.Sub(now.Add(c.want)).Abs() > time.Second {
 			t.Errorf("%s: at %v it runs out at %v, want in %v", name, now, got, c.want)
 		}

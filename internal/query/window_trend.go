@@ -2,8 +2,11 @@ package query
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
@@ -17,6 +20,12 @@ type Trend struct {
 
 // Change is -0.25 if the newest window is worth a quarter less than usual.
 func (t Trend) Change() float64 { return float64(t.Newest.Worth)/float64(t.Usual) - 1 }
+
+// Conclusion is the trend in a sentence, for every output.
+func (t Trend) Conclusion() string {
+	return fmt.Sprintf("the newest is worth ~%s, %+d%% against the usual ~%s of %s", human.USD(t.Newest.Worth, human.Cents),
+		int(math.Round(100*t.Change())), human.USD(t.Usual, human.Cents), human.Plural(t.Earlier, "earlier window"))
+}
 
 // Trends has one for each quota with at least two windows of known worth. A change of account or plan starts another.
 func (r *WindowReport) Trends() (trends []Trend) {

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/query"
@@ -23,14 +22,14 @@ func (srv *Server) updateWindows() error {
 	return nil
 }
 
-// readWindows looks at each request of up to a week. Where those are many, it gets 0.5% of a core.
+// readWindows looks at each request of up to five weeks. Where those are many, it gets 0.5% of a core.
 func (srv *Server) readWindows(spent *query.Spending) error {
 	const few = 500
 	began := time.Now()
 	err := spent.ReadWindows(srv.ledger)
 	srv.loop.windowsStale = err != nil
-	if slices.ContainsFunc(spent.Windows, func(w *query.Window) bool { return w.Requests > few }) {
-		srv.loop.windowsDue = time.Now().Add(min(200*time.Since(began), time.Minute))
+	if spent.WindowRequests > few {
+		srv.loop.windowsDue = time.Now().Add(min(200*time.Since(began), 5*time.Minute))
 	}
 	return err
 }

@@ -17,7 +17,9 @@ type limitsParams struct {
 			Balance   json.RawMessage
 			Unlimited bool
 		}
-		IndividualLimit json.RawMessage
+		IndividualLimit      json.RawMessage
+		RateLimitReachedType decode.Label
+		SpendControlReached  bool
 	}
 }
 
@@ -42,6 +44,10 @@ func (p *Parser) limitsUpdated(params *limitsParams) error {
 	limit.Unlimited = given.Credits.Unlimited
 	if !limit.Unlimited {
 		limit.Credits, limit.HasCredits = decode.Amount(given.Credits.Balance)
+	}
+	limit.Reached = string(given.RateLimitReachedType)
+	if given.SpendControlReached {
+		limit.Reached = "spend_control_reached"
 	}
 	if limit != (usage.RateLimit{}) {
 		limit.Limit = cmp.Or(string(given.LimitID), "codex")

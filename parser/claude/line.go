@@ -18,6 +18,8 @@ type line struct {
 	// delegate is the subagent whose response, or whose final count, the line repeats. answered is the time of that response.
 	delegate, answered []byte
 	final              bill
+	// quota is the quotaLimits of a limit hit.
+	quota []byte
 }
 
 // origin is what each message says about its session.
@@ -119,6 +121,8 @@ func (l *line) readDetail(s *jsonscan.Scanner, key []byte) {
 		l.isMeta = s.Bool() || l.isMeta
 	case "isApiErrorMessage":
 		l.isError = s.Bool()
+	case "quotaLimits":
+		l.quota = s.Raw()
 	case "forkedFrom":
 		l.forked = !s.Null()
 	}

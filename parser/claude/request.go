@@ -46,6 +46,7 @@ func looksRandom(id []byte) bool {
 func (p *logParser) assistant() {
 	l := &p.line
 	if l.isLocal() {
+		p.limitHit()
 		p.localMessage()
 		return
 	}

@@ -85,7 +85,7 @@ func (p *streamParser) read(record []byte) (at time.Time, err error) {
 		case "type":
 			r.kind = s.Text()
 			switch string(r.kind) {
-			case "system", "assistant", "user", "result":
+			case "system", "assistant", "user", "result", "rate_limit_event":
 			default:
 				return at, s.Err()
 			}
@@ -133,6 +133,8 @@ func (p *streamParser) Parse(record []byte, emit parser.Emit) error {
 		p.assistant(at)
 	case "user":
 		p.closeCalls(at)
+	case "rate_limit_event":
+		p.quota(record, at)
 	case "result":
 		if len(r.uuid) == 0 {
 			r.uuid = record

@@ -29,7 +29,7 @@ type limitReporter struct {
 // came with it, an unchanged text is an old snapshot under a new timestamp.
 func (q *limitReporter) rateLimits(r *reading, answered bool) {
 	l := &r.limits
-	hasOwn := l.Windows[0].Length > 0 || l.Windows[1].Length > 0 || l.HasCredits || l.Unlimited || l.Plan != ""
+	hasOwn := l.Windows[0].Length > 0 || l.Windows[1].Length > 0 || l.HasCredits || l.Unlimited || l.Plan != "" || l.Reached != ""
 	if !hasOwn && l.member.Length == 0 {
 		return
 	}
@@ -109,6 +109,7 @@ func (c *limitsCache) noteWindow(s *jsonscan.Scanner, now time.Time, limit *limi
 func (c *limitsCache) readLimits(s *jsonscan.Scanner, now time.Time, limit *limits) {
 	offset := s.Offset()
 	limit.Limit = "codex"
+	spendControl := false
 	for key := range s.IfObject {
 		switch string(key) {
 		case "limit_id":
@@ -129,11 +130,18 @@ func (c *limitsCache) readLimits(s *jsonscan.Scanner, now time.Time, limit *limi
 				label.Set(&c.limitName, name)
 				limit.Name = c.limitName
 			}
+		case "rate_limit_reached_type":
+			label.Set(&limit.Reached, s.Text())
+		case "spend_control_reached":
+			spendControl = s.Bool()
 		case "individual_limit":
 			if !s.Null() {
 				limit.member = decode.MemberWindow(s.Raw(), "remaining_percent", "resets_at")
 			}
 		}
+	}
+	if spendControl {
+		limit.Reached = "spend_control_reached"
 	}
 }
 

@@ -44,7 +44,11 @@ func (r Windows) WriteJSON(w io.Writer) error {
 			sessions = append(sessions, append(o, sumFields(&s.Sum)...))
 		}
 		o := withModels(r.fields(window), &query.Row{Sum: window.Sum, Models: window.Models})
-		return append(o, list("sessions", sessions))
+		ended := field{name: "ended_at", literal: true}
+		if !window.EndedAt.IsZero() {
+			ended = instant(ended.name, window.EndedAt, r.Now.Location())
+		}
+		return append(o, ended, dollars("past_limit_usd", window.PastLimit.Cost, window.PastLimit.Priced()), list("sessions", sessions))
 	})
 }
 

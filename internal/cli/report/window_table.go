@@ -1,9 +1,8 @@
 package report
 
 import (
-	"fmt"
+	"cmp"
 	"io"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,8 @@ func (r Windows) WriteTable(w io.Writer) error {
 	case r.Narrowed:
 		d.say("No quota window matches.")
 	default:
-		d.say("The logs hold no quota windows. Codex logs them when it is signed in with a ChatGPT plan.")
+		d.say("The logs hold no quota windows. Codex logs them when it is signed in with a ChatGPT plan.",
+			"For a Claude plan, run 'codex-exporter statusline install'.")
 	}
 	return d.writeTo(w)
 }
@@ -61,7 +61,11 @@ func (r Windows) table(withHits bool) *human.Table {
 		if w.Worth > 0 {
 			worth = "~" + human.USD(w.Worth, human.Cents)
 		}
-		add(r.name(w), r.during(w.StartsAt, w.ResetsAt), human.Percent(w.Used), human.Thousands(w.Requests), hitRate(&w.Sum), w.MarkedPrice(), worth)
+		when := r.during(w.StartsAt, w.EndsAt())
+		if !w.EndedAt.IsZero() {
+			when += " !"
+		}
+		add(r.name(w), when, human.Percent(w.Used), human.Thousands(w.Requests), hitRate(&w.Sum), w.MarkedPrice(), worth)
 		for _, row := range r.sessionRows(w) {
 			add(row...)
 		}
@@ -73,7 +77,7 @@ func (r Windows) table(withHits bool) *human.Table {
 func (r Windows) name(w *query.Window) string {
 	name := w.Window
 	if w.Limit != w.Agent {
-		name += " " + w.Limit
+		name += " " + cmp.Or(w.LimitName, w.Limit)
 	}
 	differs := func(of func(*query.Window) string) bool {
 		return of(w) != "" && of(w) != count.Unknown && slices.ContainsFunc(r.Windows, func(other *query.Window) bool { return of(other) != of(w) })
@@ -145,6 +149,9 @@ func (r Windows) sessionRows(w *query.Window) (rows [][]string) {
 	if w.Shared && w.Unexplained >= 0.005 {
 		rows = append(rows, []string{"unexplained", "", share(w.Unexplained)})
 	}
+	if past := &w.PastLimit; past.Requests > 0 {
+		rows = append(rows, []string{"of these, past 100%", "", "", human.Thousands(past.Requests), hitRate(past), past.MarkedPrice()})
+	}
 	for i, row := range rows {
 		row[0] = twig(i, len(rows)) + row[0]
 	}
@@ -153,15 +160,16 @@ func (r Windows) sessionRows(w *query.Window) (rows [][]string) {
 
 func (r Windows) notes() (notes []string) {
 	for _, trend := range r.Trends() {
-		notes = append(notes, fmt.Sprintf("%s: the newest is worth ~%s, %+d%% against the usual ~%s of %s.",
-			r.quote(r.name(trend.Newest)), human.USD(trend.Newest.Worth, human.Cents), int(math.Round(100*trend.Change())),
-			human.USD(trend.Usual, human.Cents), human.Plural(trend.Earlier, "earlier window")))
+		notes = append(notes, r.quote(r.name(trend.Newest))+": "+trend.Conclusion()+".")
 	}
 	notes = append(notes,
-		"Shares and worth are estimates, from how the readings rose with the cost.",
+		"Shares and worth are estimates, from how the readings of the plan's windows rose with the cost.",
 		"Unexplained use came from another device, the web, or a change by the vendor.")
 	if slices.ContainsFunc(r.Windows, func(w *query.Window) bool { return !w.Shared }) {
 		notes = append(notes, "? marks a window with too few readings to divide.")
+	}
+	if slices.ContainsFunc(r.Windows, func(w *query.Window) bool { return !w.EndedAt.IsZero() }) {
+		notes = append(notes, "! marks a window that ended before its reset: it was reset early, or the account changed.")
 	}
 	notes = append(notes, markNotes(&r.Totals.Sum)...)
 	return append(notes, r.Totals.PriceBasis()+".")

@@ -62,7 +62,7 @@ func printJSON(w io.Writer, s *query.Summary) error {
 	out := statusJSON{Time: s.Now.UTC().Truncate(time.Second), spendJSON: newSpend(s.Spend), Homes: []homeJSON{}}
 	for _, home := range s.Homes {
 		h := homeJSON{Agent: home.Agent, Home: home.Name, Plan: home.Plan, Unlimited: home.UnlimitedCredits, Limits: []limitJSON{}, spendJSON: newSpend(home.Spend)}
-		if home.HasCredits {
+		if home.CreditsRead {
 			h.Credits = &home.Credits
 		}
 		for _, q := range home.Quotas {

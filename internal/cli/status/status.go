@@ -27,7 +27,7 @@ func printText(w io.Writer, s *query.Summary) error {
 	var blocks []string
 	for _, home := range s.Homes {
 		var rows human.Table
-		for _, q := range home.Quotas {
+		for _, q := range home.QuotasInUse() {
 			rows.Add("", home.Title(q), human.Percent(q.Left())+" left", reset(q, s.Now))
 			if q.Spent != nil {
 				rows.Add("", "", q.Spent.MarkedPrice(), outlook(q, s.Now))

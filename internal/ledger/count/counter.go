@@ -130,7 +130,7 @@ func (c *Counter) Add(fact *usage.Event) {
 	case fact.Kind == usage.KindSession, fact.Kind == usage.KindRun, fact.Kind == usage.KindFinalCount:
 	case fact.Kind == usage.KindContent:
 		c.Emit(c.start(fact))
-	case c.streams.hasLog(fact.Session):
+	case c.streams.hasLog(fact.Session) && (fact.Kind != usage.KindRateLimit || !fact.RateLimit.Sparse):
 	case fact.Kind == usage.KindRateLimit:
 		c.Emit(c.start(fact))
 	case fact.Kind == usage.KindRequest:

@@ -10,8 +10,8 @@ const resetDrift = 60
 // limitsHeld bounds the limits that a Limits follows.
 const limitsHeld = 16
 
-// Limits thins out readings of rate limits. Of a run of equal readings it keeps the first and the last,
-// which is enough to show between which requests a quota rose.
+// Limits thins out readings of rate limits. Of a run of equal readings it keeps the first two and the last.
+// That shows between which requests a quota rose, and that a low reading was no stray one.
 type Limits struct {
 	// Keep receives the readings that are kept.
 	Keep func(*usage.Event)
@@ -21,21 +21,30 @@ type Limits struct {
 // run has the latest of some like readings.
 type run struct {
 	latest usage.Event
-	// held says that the latest has not been kept.
-	held bool
+	length int
+}
+
+// keptAtOnce is how many readings at the start of a run are kept.
+const keptAtOnce = 2
+
+// endRun keeps the last reading of a run, unless that was kept at once.
+func (l *Limits) endRun(r *run) {
+	if r.length > keptAtOnce {
+		l.Keep(&r.latest)
+	}
+	r.length = 0
 }
 
 // Add takes the next reading.
 func (l *Limits) Add(e *usage.Event) {
 	r := l.runOf(e.RateLimit.Limit)
-	alike := r.latest.Session != nil && isAlike(&r.latest, e)
-	if !alike && r.held {
-		l.Keep(&r.latest)
+	if r.length > 0 && !isAlike(&r.latest, e) {
+		l.endRun(r)
 	}
-	if !alike {
+	r.length++
+	if r.length <= keptAtOnce {
 		l.Keep(e)
 	}
-	r.held = alike
 	r.latest.Time = e.Time
 	r.latest.Session = e.Session
 	r.latest.RateLimit = e.RateLimit
@@ -57,9 +66,7 @@ func (l *Limits) runOf(limit string) *run {
 // Flush ends all runs.
 func (l *Limits) Flush() {
 	for i := range l.runs {
-		if r := &l.runs[i]; r.held {
-			l.Keep(&r.latest)
-		}
+		l.endRun(&l.runs[i])
 	}
 	l.runs = l.runs[:0]
 }
@@ -72,6 +79,6 @@ func isAlike(earlier, later *usage.Event) bool {
 			return false
 		}
 	}
-	return a.Plan == b.Plan && a.Name == b.Name && a.Credits == b.Credits && a.HasCredits == b.HasCredits && a.Unlimited == b.Unlimited &&
+	return a.Plan == b.Plan && a.Name == b.Name && a.Reached == b.Reached && a.Credits == b.Credits && a.HasCredits == b.HasCredits && a.Unlimited == b.Unlimited &&
 		earlier.Session.Account == later.Session.Account && !later.Time.Before(earlier.Time)
 }

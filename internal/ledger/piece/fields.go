@@ -101,8 +101,8 @@ func (t *table) bindFacts() {
 			&t.millis, &t.used[0], &t.used[1], &t.resets[0], &t.resets[1],
 			(*int64)(&l.Windows[0].Length), (*int64)(&l.Windows[1].Length), &t.credits,
 		},
-		texts: []*string{&l.Limit, &l.Plan, &l.Name},
-		flags: []*bool{&l.HasCredits, &l.Unlimited},
+		texts: []*string{&l.Limit, &l.Plan, &l.Name, &l.Reached},
+		flags: []*bool{&l.HasCredits, &l.Unlimited, &l.Sparse},
 	}
 	t.fact[usage.KindRun] = fields{
 		numbers: []*int64{&t.millis, (*int64)(&t.Run.Length)},

@@ -82,11 +82,14 @@ type limit struct {
 
 func (v *visit) newAccount(home query.Home) account {
 	a := account{Home: home}
-	for _, q := range home.Quotas {
+	for _, q := range home.QuotasInUse() {
 		l := limit{Quota: q, Title: home.Title(q), Stale: v.Now.Sub(q.ObservedAt) > staleAfter, Meter: meter{Filled: q.Left(), Tone: tone(q.Used, 0.75, 0.9)}}
 		l.URL = v.windowURL(home.Name, q.Limit, q.Window, q.ObservedAt)
 		l.Reset = v.reset(q.ResetsAt)
 		l.Outlook = v.outlook(q.RunsOutAt)
+		if q.IsStop() {
+			l.Reset = "The vendor refuses requests"
+		}
 		if q.ResetsAt.After(v.Now) {
 			l.Meter.Pace = min(float64(q.ResetsAt.Sub(v.Now))/float64(q.Length), 1)
 		} else if q.ResetsAt.IsZero() {

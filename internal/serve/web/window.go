@@ -18,10 +18,10 @@ type window struct {
 }
 
 func (v *visit) newWindow(w *query.Window) window {
-	when := v.nameOf(query.Span{Start: w.StartsAt, End: w.ResetsAt})
+	when := v.nameOf(query.Span{Start: w.StartsAt, End: w.EndsAt()})
 	brief := when
 	if w.Length > 48*time.Hour {
-		brief = v.date(w.StartsAt) + " – " + v.date(w.ResetsAt)
+		brief = v.date(w.StartsAt) + " – " + v.date(w.EndsAt())
 	}
 	return window{w, when, brief, v.windowURL(w.Home, w.Limit, w.Window, w.Readings[0].Time())}
 }
@@ -69,7 +69,9 @@ func newWindowPage(v *visit) (*windowPage, error) {
 	v.Title = w.Title()
 	v.warnOfUsage(w.Sum, nil)
 	p := &windowPage{visit: v, window: v.newWindow(w), Status: v.reset(w.ResetsAt), Outlook: v.outlook(w.RunsOutAt(v.Now)), Use: v.use(w)}
-	if w.ResetsAt.After(v.Now) {
+	if !w.EndedAt.IsZero() {
+		p.Status = "Ended early, " + human.Ago(w.EndedAt, v.Now) + ": it was reset, or the account changed"
+	} else if w.ResetsAt.After(v.Now) {
 		p.Rest = human.Percent(max(1-w.Used, 0))
 	}
 	p.Like = like(v.Place.Bare("windows"), w).URL()

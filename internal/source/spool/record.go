@@ -63,7 +63,7 @@ func (r *record) event() *usage.Event {
 		&s.Repo, &s.Branch, &s.Account, &r.TurnID, &r.Request.Provider,
 		&r.Request.Model, &r.Request.Tier, &r.Request.Effort, &r.Turn.Model, (*string)(&r.Turn.Status), &r.Turn.Error,
 		(*string)(&r.ToolCall.Tool), &r.ToolCall.Server, (*string)(&r.ToolCall.Status),
-		&r.Compaction.Model, &r.RateLimit.Limit, &r.RateLimit.Plan, &r.RateLimit.Name, &r.Request.Region,
+		&r.Compaction.Model, &r.RateLimit.Limit, &r.RateLimit.Plan, &r.RateLimit.Name, &r.RateLimit.Reached, &r.Request.Region,
 	} {
 		*text = label.Clean(*text)
 	}
