@@ -91,7 +91,9 @@ func TestAQuotaIsToldAtEachLevelAndWhenItIsFreeAgain(t *testing.T) {
 	u.configure("budgets: {quota_reserve: 10}")
 	end = end.Add(5 * time.Hour)
 	step(90, end, "Quota passed 80%", "Quota reserve reached")
-	step(2, end, "Quota has reset") // The vendor has reset it early.
+	step(2, end) // It could be a stray reading.
+	step(2, end)
+	step(3, end, "Quota has reset") // The vendor has reset it early.
 	step(81, end, "Quota passed 80%")
 }
 

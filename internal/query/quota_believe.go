@@ -69,7 +69,7 @@ type change int
 const (
 	// continues is a reading of the same windows, or of their successors.
 	continues change = iota
-	// switches is a reading of another plan, or of another window while the known one still runs.
+	// switches is a lower reading under another plan, or one of another window while the known one still runs.
 	switches
 	// falls is a reading far below the known use of the same window.
 	falls
@@ -123,7 +123,7 @@ func (r *quotaReading) changeTo(next *quotaReading) (kind change) {
 	for _, is := range distinct(next.Windows) {
 		switch was := r.windowLike(is.Length); {
 		case was == nil || was.ResetsAt.IsZero() || is.ResetsAt.IsZero():
-		case sameReset(was.ResetsAt, is.ResetsAt) && samePlan:
+		case sameReset(was.ResetsAt, is.ResetsAt) && (samePlan || is.UsedPercent >= was.UsedPercent):
 			if isDeepFall(was.UsedPercent/100, is.UsedPercent/100) {
 				kind = max(kind, falls)
 			}
