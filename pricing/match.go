@@ -62,7 +62,7 @@ func (t *Table) find(name string) (*Model, marks) {
 		return nil, marks{}
 	}
 	var room [maxName]byte
-	rest := appendLowerCase(room[:0], name)
+	rest := withoutEffort(appendLowerCase(room[:0], name))
 	if !t.hasSlashes {
 		rest = rest[bytes.LastIndexByte(rest, '/')+1:]
 	}
@@ -77,6 +77,24 @@ func (t *Table) find(name string) (*Model, marks) {
 		}
 		rest = rest[slash+1:]
 	}
+}
+
+// withoutEffort drops an effort or a thinking budget in brackets, as in gpt-5.5(xhigh). A proxy strips it before the call.
+func withoutEffort(name []byte) []byte {
+	model, inBrackets, found := bytes.Cut(name, []byte("("))
+	effort, closed := bytes.CutSuffix(inBrackets, []byte(")"))
+	if !found || !closed {
+		return name
+	}
+	isBudget := len(bytes.Trim(effort, "-0123456789")) == 0
+	switch string(effort) {
+	case "none", "auto", "minimal", "low", "medium", "high", "xhigh", "max", "ultra":
+	default:
+		if !isBudget {
+			return name
+		}
+	}
+	return bytes.TrimRight(model, " ")
 }
 
 // findBedrockID matches [region.]vendor.model.

@@ -392,6 +392,18 @@ models:
         long_context: {input_cost_per_mtoken: 10, cached_input_cost_per_mtoken: 1, cache_write_cost_per_mtoken: 12.5, output_cost_per_mtoken: 37.5}}
       ultrafast: {input_cost_per_mtoken: 60, cached_input_cost_per_mtoken: 6, cache_write_cost_per_mtoken: 75, cache_write_long_cost_per_mtoken: 150, output_cost_per_mtoken: 300,
         long_context: {input_cost_per_mtoken: 120, cached_input_cost_per_mtoken: 12, cache_write_cost_per_mtoken: 150, cache_write_long_cost_per_mtoken: 300, output_cost_per_mtoken: 450}}
+  gpt-6-astra-law:
+    source: cctally
+    input_cost_per_mtoken: 10
+    cached_input_cost_per_mtoken: 1
+    output_cost_per_mtoken: 50
+  gpt-6-cyber:
+    source: cctally
+    input_cost_per_mtoken: 20
+    cached_input_cost_per_mtoken: 2
+    cache_write_cost_per_mtoken: 25
+    output_cost_per_mtoken: 100
+    long_context: {above_input_tokens: 272000, input_cost_per_mtoken: 40, cached_input_cost_per_mtoken: 4, output_cost_per_mtoken: 150}
   gpt-6-luna:
     source: genai-prices, vendor transcript, Catwalk
     input_cost_per_mtoken: 0.1
@@ -407,6 +419,11 @@ models:
         long_context: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.375}}
       batch: {input_cost_per_mtoken: 0.05, cached_input_cost_per_mtoken: 0.005, cache_write_cost_per_mtoken: 0.0625, output_cost_per_mtoken: 0.25,
         long_context: {input_cost_per_mtoken: 0.1, cached_input_cost_per_mtoken: 0.01, cache_write_cost_per_mtoken: 0.125, output_cost_per_mtoken: 0.375}}
+  gpt-6-rosalind:
+    source: usage trackers
+    input_cost_per_mtoken: 15
+    cached_input_cost_per_mtoken: 1.5
+    output_cost_per_mtoken: 75
   gpt-6-sol:
     source: genai-prices, vendor transcript, Catwalk
     input_cost_per_mtoken: 2
@@ -483,6 +500,9 @@ models:
             long_context: {input_cost_per_mtoken: 8, cached_input_cost_per_mtoken: 0.4, cache_write_cost_per_mtoken: 10, cache_write_long_cost_per_mtoken: 20, output_cost_per_mtoken: 30}}
           ultrafast: {input_cost_per_mtoken: 48, cached_input_cost_per_mtoken: 2.4, cache_write_cost_per_mtoken: 60, cache_write_long_cost_per_mtoken: 120, output_cost_per_mtoken: 240,
             long_context: {input_cost_per_mtoken: 96, cached_input_cost_per_mtoken: 4.8, cache_write_cost_per_mtoken: 120, cache_write_long_cost_per_mtoken: 240, output_cost_per_mtoken: 360}}
+  gpt-6.2-astra-law:
+    source: cctally
+    priced_as: gpt-6.2-astra
   gpt-6.2-sol:
     periods:
       - source: OpenAI excerpt, vendor notes
@@ -956,10 +976,286 @@ models:
     tiers:
       priority: {input_cost_per_mtoken: 2.7, cached_input_cost_per_mtoken: 0.135, output_cost_per_mtoken: 13.5, estimate: true}
   gemini-4-neon:
-    source: Gemini note
-    note: No reliable cached rate is known, so cached input is charged as input.
+    source: Gemini note, llm-preflight
     input_cost_per_mtoken: 3
+    cached_input_cost_per_mtoken: 0.15
     output_cost_per_mtoken: 15
+
+  # Alibaba, at its international rates.
+  qwen3-coder-plus:
+    source: LiteLLM excerpt
+    note: No rates are known for an input of over 128,000 tokens, which may cost more.
+    estimate: true
+    input_cost_per_mtoken: 1
+    cached_input_cost_per_mtoken: 0.1
+    output_cost_per_mtoken: 5
+    long_context: {above_input_tokens: 32000, input_cost_per_mtoken: 1.8, cached_input_cost_per_mtoken: 0.18, output_cost_per_mtoken: 9}
+  qwen3-coder-next:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 1.2
+  qwen3.5-flash:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.1
+    cached_input_cost_per_mtoken: 0.01
+    cache_write_cost_per_mtoken: 0.125
+    output_cost_per_mtoken: 0.4
+  qwen3.5-plus:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.4
+    cached_input_cost_per_mtoken: 0.04
+    cache_write_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 2.4
+    long_context: {above_input_tokens: 256000, input_cost_per_mtoken: 0.5, cached_input_cost_per_mtoken: 0.05, cache_write_cost_per_mtoken: 0.625, output_cost_per_mtoken: 3}
+  qwen3.6-plus:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.5
+    cached_input_cost_per_mtoken: 0.05
+    cache_write_cost_per_mtoken: 0.625
+    output_cost_per_mtoken: 3
+    long_context: {above_input_tokens: 255999, input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.2, cache_write_cost_per_mtoken: 2.5, output_cost_per_mtoken: 6}
+  qwen3.7-max:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 2.5
+    cached_input_cost_per_mtoken: 0.5
+    cache_write_cost_per_mtoken: 3.125
+    output_cost_per_mtoken: 7.5
+  qwen3.7-plus:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.4
+    cached_input_cost_per_mtoken: 0.08
+    cache_write_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 1.6
+    long_context: {above_input_tokens: 255999, input_cost_per_mtoken: 1.2, cached_input_cost_per_mtoken: 0.24, cache_write_cost_per_mtoken: 1.5, output_cost_per_mtoken: 4.8}
+  qwen3.8-flash:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 0.15
+    cached_input_cost_per_mtoken: 0.016
+    cache_write_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 0.47
+  qwen3.8-max:
+    source: Pi (Vercel AI Gateway)
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.25
+    cache_write_cost_per_mtoken: 2.5
+    output_cost_per_mtoken: 6
+
+  # Moonshot AI.
+  kimi-k2-0905-preview:
+    source: genai-prices
+    input_cost_per_mtoken: 0.6
+    cached_input_cost_per_mtoken: 0.15
+    output_cost_per_mtoken: 2.5
+  kimi-k2-thinking:
+    source: genai-prices
+    input_cost_per_mtoken: 0.6
+    cached_input_cost_per_mtoken: 0.15
+    output_cost_per_mtoken: 2.5
+  kimi-k2.5:
+    source: genai-prices
+    input_cost_per_mtoken: 0.6
+    cached_input_cost_per_mtoken: 0.1
+    output_cost_per_mtoken: 3
+  kimi-k2.6:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 0.95
+    cached_input_cost_per_mtoken: 0.16
+    output_cost_per_mtoken: 4
+  kimi-k2.7-code:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 0.95
+    cached_input_cost_per_mtoken: 0.19
+    output_cost_per_mtoken: 4
+  kimi-k2.7-code-highspeed:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 1.9
+    cached_input_cost_per_mtoken: 0.38
+    output_cost_per_mtoken: 8
+  kimi-k3:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 3
+    cached_input_cost_per_mtoken: 0.3
+    output_cost_per_mtoken: 15
+  kimi-k3.1-pro:
+    source: Pi
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 10
+  kimi-k3.1-pro-highspeed:
+    source: Pi
+    input_cost_per_mtoken: 4
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 20
+
+  # Z.ai, at its international rates.
+  glm-4.6:
+    source: models.dev repository
+    input_cost_per_mtoken: 0.6
+    cached_input_cost_per_mtoken: 0.11
+    output_cost_per_mtoken: 2.2
+  glm-4.7:
+    source: models.dev repository
+    input_cost_per_mtoken: 0.6
+    cached_input_cost_per_mtoken: 0.11
+    output_cost_per_mtoken: 2.2
+  glm-5:
+    source: models.dev repository
+    input_cost_per_mtoken: 1
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 3.2
+  glm-5.1:
+    source: models.dev repository
+    input_cost_per_mtoken: 1.4
+    cached_input_cost_per_mtoken: 0.26
+    output_cost_per_mtoken: 4.4
+  glm-5.2:
+    source: genai-prices
+    input_cost_per_mtoken: 1.4
+    cached_input_cost_per_mtoken: 0.26
+    output_cost_per_mtoken: 4.4
+  glm-5.3:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 1.4
+    cached_input_cost_per_mtoken: 0.26
+    output_cost_per_mtoken: 4.4
+  glm-5.3-flash:
+    source: genai-prices
+    periods:
+      - input_cost_per_mtoken: 0.075
+        cached_input_cost_per_mtoken: 0.015
+        output_cost_per_mtoken: 0.25
+      - from: 2026-09-10
+        input_cost_per_mtoken: 0.15
+        cached_input_cost_per_mtoken: 0.03
+        output_cost_per_mtoken: 0.5
+  glm-5.4:
+    source: Pi
+    input_cost_per_mtoken: 1.4
+    cached_input_cost_per_mtoken: 0.26
+    output_cost_per_mtoken: 4.4
+
+  # DeepSeek.
+  deepseek-flash:
+    source: genai-prices
+    note: These are the off-peak rates. They double for seven hours a day.
+    estimate: true
+    input_cost_per_mtoken: 0.15
+    cached_input_cost_per_mtoken: 0.003
+    output_cost_per_mtoken: 0.6
+  deepseek-v4-flash:
+    source: genai-prices
+    periods:
+      - input_cost_per_mtoken: 0.14
+        cached_input_cost_per_mtoken: 0.0028
+        output_cost_per_mtoken: 0.28
+      - from: 2026-08-17
+        note: These are the off-peak rates. They double for seven hours a day.
+        estimate: true
+        input_cost_per_mtoken: 0.22
+        cached_input_cost_per_mtoken: 0.007
+        output_cost_per_mtoken: 0.66
+      - from: 2026-09-10
+        note: These are the off-peak rates. They double for seven hours a day.
+        estimate: true
+        input_cost_per_mtoken: 0.15
+        cached_input_cost_per_mtoken: 0.003
+        output_cost_per_mtoken: 0.6
+  deepseek-v4-pro:
+    source: genai-prices
+    periods:
+      - input_cost_per_mtoken: 0.435
+        cached_input_cost_per_mtoken: 0.003625
+        output_cost_per_mtoken: 0.87
+      - from: 2026-08-17
+        note: These are the off-peak rates. They double for seven hours a day.
+        estimate: true
+        input_cost_per_mtoken: 0.66
+        cached_input_cost_per_mtoken: 0.022
+        output_cost_per_mtoken: 1.98
+
+  # MiniMax.
+  minimax-m2:
+    source: genai-prices
+    input_cost_per_mtoken: 0.3
+    cached_input_cost_per_mtoken: 0.03
+    cache_write_cost_per_mtoken: 0.375
+    output_cost_per_mtoken: 1.2
+  minimax-m2.1:
+    source: genai-prices
+    priced_as: minimax-m2
+  minimax-m2.5:
+    source: genai-prices
+    priced_as: minimax-m2
+  minimax-m2.7:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 0.3
+    cached_input_cost_per_mtoken: 0.06
+    cache_write_cost_per_mtoken: 0.375
+    output_cost_per_mtoken: 1.2
+  minimax-m3:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 0.3
+    cached_input_cost_per_mtoken: 0.06
+    output_cost_per_mtoken: 1.2
+    long_context: {above_input_tokens: 512000, input_cost_per_mtoken: 0.6, cached_input_cost_per_mtoken: 0.12, output_cost_per_mtoken: 2.4}
+  minimax-m3.1-flash:
+    source: Pi
+    input_cost_per_mtoken: 0.15
+    cached_input_cost_per_mtoken: 0.015
+    output_cost_per_mtoken: 0.6
+  minimax-m4:
+    source: Pi
+    input_cost_per_mtoken: 0.8
+    cached_input_cost_per_mtoken: 0.05
+    output_cost_per_mtoken: 3.1
+  minimax-m4-highspeed:
+    source: Pi
+    input_cost_per_mtoken: 1.6
+    cached_input_cost_per_mtoken: 0.1
+    output_cost_per_mtoken: 6.2
+
+  # xAI.
+  grok-4.20:
+    source: genai-prices
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 2.5
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.4, output_cost_per_mtoken: 5}
+  grok-4.3:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 1.25
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 2.5
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 2.5, cached_input_cost_per_mtoken: 0.4, output_cost_per_mtoken: 5}
+  grok-4.5:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.3
+    output_cost_per_mtoken: 6
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 0.6, output_cost_per_mtoken: 12}
+  grok-4.6:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 6
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 1, output_cost_per_mtoken: 12}
+  grok-4.7:
+    source: genai-prices, Pi
+    input_cost_per_mtoken: 2
+    cached_input_cost_per_mtoken: 0.5
+    output_cost_per_mtoken: 6
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 4, cached_input_cost_per_mtoken: 1, output_cost_per_mtoken: 12}
+  grok-build-0.1:
+    source: genai-prices
+    input_cost_per_mtoken: 1
+    cached_input_cost_per_mtoken: 0.2
+    output_cost_per_mtoken: 2
+    long_context: {above_input_tokens: 199999, input_cost_per_mtoken: 2, cached_input_cost_per_mtoken: 0.4, output_cost_per_mtoken: 4}
+  grok-code-fast-1:
+    source: genai-prices
+    input_cost_per_mtoken: 0.2
+    cached_input_cost_per_mtoken: 0.02
+    output_cost_per_mtoken: 1.5
 
   # Names that Codex logs, but that have no API price. A similar model stands in.
   codex-auto-review:

@@ -174,7 +174,7 @@ func TestHomesAndOtherAgentsWrittenInPiecesMatchTheirTruth(t *testing.T) {
 			if c.Name == "claude-2.1.81-slow" { // The final counts never reached the log.
 				truth.Totals.Output = 0
 				for _, r := range truth.Requests {
-					truth.Totals.Output += r.OutputInLog
+					truth.Totals.Output += *r.OutputInLog
 				}
 			}
 			paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, "home/") })

@@ -52,7 +52,7 @@ func newRecording(t *testing.T, group string, c corpus.Case) recording {
 	if c.Name == "claude-2.1.81-slow" { // The final counts never reached the log.
 		r.truth.Totals.Output = 0
 		for _, request := range r.truth.Requests {
-			r.truth.Totals.Output += request.OutputInLog
+			r.truth.Totals.Output += *request.OutputInLog
 		}
 	}
 	return r

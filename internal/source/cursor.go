@@ -88,3 +88,10 @@ func MarkRewritten(cursor []byte) []byte {
 	c.Rewritten = true
 	return c.encode()
 }
+
+// RevisionOf returns the revision under which a line log's cursor was written, or 0.
+func RevisionOf(cursor []byte) int {
+	var c lineCursor
+	c.decode(cursor)
+	return c.Revision
+}

@@ -2,9 +2,11 @@ package source
 
 import (
 	"bytes"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -40,6 +42,14 @@ type Input struct {
 	Command *Command
 }
 
+// Beside returns a small file at a slash-separated path from the log's folder. It is empty if there is none.
+func (in Input) Beside(path string) []byte {
+	if in.Path == "" {
+		return nil
+	}
+	return ReadSmallFile(filepath.Join(filepath.Dir(in.Path), path))
+}
+
 // Command is what a stream may leave out, and its process can tell.
 type Command struct {
 	// Args begins with the program.
@@ -54,6 +64,11 @@ type Command struct {
 
 // rewinder is a parser that can use its old state when its log is rewritten.
 type rewinder interface{ Rewind() }
+
+// locator is a parser that embeds a label.Locator.
+type locator interface {
+	UseCheckouts(func(dir string) label.Checkout)
+}
 
 // Detector is the parser of a text of unknown format. Until a record gives the
 // format away, it reads the text as the first of its formats. It passes on
@@ -84,7 +99,14 @@ func NewDetector(formats []Format, input Input) *Detector {
 
 func (d *Detector) use(i int) {
 	d.format = &d.formats[i]
+	d.renew()
+}
+
+func (d *Detector) renew() {
 	d.parser = d.format.New(d.input)
+	if l, ok := d.parser.(locator); ok {
+		l.UseCheckouts(checkoutAt)
+	}
 }
 
 // Format is the name of the format, or empty while it is not known.
@@ -189,7 +211,7 @@ func (d *Detector) Rewind() {
 	if r, ok := d.parser.(rewinder); ok {
 		r.Rewind()
 	} else {
-		d.parser = d.format.New(d.input)
+		d.renew()
 	}
 }
 

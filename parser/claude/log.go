@@ -195,10 +195,11 @@ func (p *logParser) identify() {
 		p.begin(main)
 	}
 	session := &usage.Session{
-		Agent: agent, ID: p.name, Role: usage.RoleMain, Project: p.project(string(o.dir)),
+		Agent: agent, ID: p.name, Role: usage.RoleMain,
 		Originator: label.Clean(o.entrypoint), Version: label.Clean(o.version),
 		Branch: label.Clean(o.branch), Started: p.Saved.Started,
 	}
+	session.Project, session.Repo = p.Locate("", p.startFolder(string(o.dir)))
 	label.Set(&session.ID, o.session)
 	if delegated {
 		session = subagentOf(session, o.agent)
@@ -231,9 +232,9 @@ func (p *logParser) followBranch() {
 	}
 }
 
-// project names the folder in which the session was started. A line's cwd follows the
+// startFolder returns the folder in which the session was started. A line's cwd follows the
 // shell into subfolders; the log's folder is the start, with dashes for all punctuation.
-func (p *logParser) project(cwd string) string {
+func (p *logParser) startFolder(cwd string) string {
 	cwd = strings.ReplaceAll(cwd, `\`, "/")
 	cwd, _, _ = strings.Cut(cwd, "/.claude/worktrees/")
 	dash := func(r rune) rune {
@@ -245,8 +246,8 @@ func (p *logParser) project(cwd string) string {
 	const longestPath = 4096
 	for dir := cwd; dir != "" && len(dir) < longestPath; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
 		if strings.Contains(p.path, "/"+strings.Map(dash, dir)+"/") {
-			return label.Project("", dir)
+			return dir
 		}
 	}
-	return label.Project("", cwd)
+	return cwd
 }

@@ -87,7 +87,7 @@ func (p *logParser) count() {
 	request.Effort = p.Saved.Effort
 	request.WeakID = r.Key == id && !looksRandom(l.id)
 	request.Partial, request.Unfinished = !r.Stopped, !r.Stopped
-	request.Tokens = r.Request.Tokens.Add(request.Tokens.Beyond(r.Request.Tokens)).Clamp()
+	request.Tokens = usage.Merged(&r.Request, &request).Clamp()
 	request.WebSearches = max(request.WebSearches, r.Request.WebSearches)
 	request.Region = cmp.Or(request.Region, r.Request.Region)
 	if len(l.model) > 0 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
+	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -34,6 +35,7 @@ type Parser struct {
 	// ConfiguredTier, if set, returns the service_tier that Codex's settings gave
 	// a thread that began at a time. It returns nothing if that is not known.
 	ConfiguredTier func(began time.Time) string
+	label.Locator
 
 	name string
 	thread
@@ -57,7 +59,7 @@ func New(name string, parents ParentTotals) *Parser {
 	p := &Parser{name: name, thread: newThread(name)}
 	t, rec, out := &p.thread, &p.rec, &p.out
 	p.out.thread = t
-	p.sessions = sessionReader{thread: t, rec: rec, out: out, forks: &p.forks}
+	p.sessions = sessionReader{thread: t, Locator: &p.Locator, rec: rec, out: out, forks: &p.forks}
 	p.forks = forkTracker{thread: t, rec: rec, out: out, parentTotals: parents}
 	p.turns = turnCounter{thread: t, rec: rec, out: out, forks: &p.forks, compactions: &p.compactions}
 	p.requests = requestCounter{

@@ -12,6 +12,7 @@ import (
 // sessionReader reads what a thread is and how it is set up.
 type sessionReader struct {
 	*thread
+	*label.Locator
 	rec   *record
 	out   *emitter
 	forks *forkTracker
@@ -69,8 +70,7 @@ func (r *sessionReader) sessionMeta(configuredTier func(time.Time) string) error
 	if err := s.End(); err != nil {
 		return err
 	}
-	session.Project = label.Project(string(remote), string(dir))
-	session.Repo = label.Repo(string(remote))
+	session.Project, session.Repo = r.Locate(string(remote), string(dir))
 	session.Started, _ = label.UUIDMillis(session.ID)
 	if session.Started == 0 && !base.present && !r.Began.IsZero() {
 		session.Started = r.Began.UnixMilli()

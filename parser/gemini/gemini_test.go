@@ -12,7 +12,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-func newLog(bool) parser.Parser { return gemini.NewLog("chats/session.jsonl", "project") }
+func newLog(bool) parser.Parser { return gemini.NewLog("chats/session.jsonl", "project", "") }
 
 func recorded(t testing.TB, prefix string) (texts [][]byte) {
 	for _, c := range corpus.Cases(t, "agents") {

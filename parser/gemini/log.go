@@ -43,11 +43,11 @@ type logRecord struct {
 }
 
 // NewLog returns a parser for the chat log at a path. The log does not name its project.
-func NewLog(name, project string) parser.Parser {
+func NewLog(name, project, repo string) parser.Parser {
 	name = strings.ReplaceAll(name, `\`, "/")
 	id, _, _ := strings.Cut(path.Base(name), ".")
 	p := &logParser{folder: path.Base(path.Dir(name))}
-	p.Saved.Session = &usage.Session{Agent: agent, ID: label.Clean(id), Role: usage.RoleMain, Project: label.Clean(project)}
+	p.Saved.Session = &usage.Session{Agent: agent, ID: label.Clean(id), Role: usage.RoleMain, Project: label.Clean(project), Repo: repo}
 	return p
 }
 
@@ -147,7 +147,7 @@ func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 }
 
 func (p *logParser) header(r *logRecord) {
-	session := usage.Session{Agent: agent, ID: label.Clean(r.session), Role: usage.RoleMain, Project: p.Saved.Session.Project}
+	session := usage.Session{Agent: agent, ID: label.Clean(r.session), Role: usage.RoleMain, Project: p.Saved.Session.Project, Repo: p.Saved.Session.Repo}
 	if string(r.kind) == "subagent" {
 		session.Role = usage.RoleSubagent
 		// A sync tool can add words to the folder's name.

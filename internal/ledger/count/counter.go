@@ -273,7 +273,7 @@ func Grown(was, now usage.Tokens) usage.Tokens { return was.Add(now.Beyond(was))
 // Grow merges a later state of a request into r. It keeps the larger of each count,
 // and takes the later labels only if r was partial.
 func Grow(r, later *usage.Request) {
-	tokens := Grown(r.Tokens, later.Tokens)
+	tokens := usage.Merged(r, later)
 	searches := max(r.WebSearches, later.WebSearches)
 	unfinished := r.Unfinished && later.Unfinished
 	if r.Partial {

@@ -81,14 +81,14 @@ func TestEveryLogOfTheOtherAgentsMatchesItsTruthRequestByRequest(t *testing.T) {
 			want := c.Truth(t).Requests
 			for i := range want {
 				r := &want[i]
-				r.ChildSession = ""
+				r.ChildSession, r.Purpose = "", ""
 				if strings.HasPrefix(c.Name, "opencode") {
 					r.CacheWrite1h = 0 // OpenCode does not store the lifetime of a cache write.
 				}
 				if c.Name == "claude-2.1.81-slow" {
-					r.Output = r.OutputInLog // The final counts never reached the log.
+					r.Output = *r.OutputInLog // The final counts never reached the log.
 				}
-				r.OutputInLog = 0
+				r.OutputInLog = nil
 			}
 			byInput := cmpopts.SortSlices(func(a, b corpus.Request) bool { return a.Input < b.Input })
 			if diff := gocmp.Diff(want, slices.Collect(maps.Values(byKey)), byInput); diff != "" {

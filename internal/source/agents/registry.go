@@ -9,19 +9,31 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/claude"
+	"github.com/codex-exporter/codex-exporter/internal/source/cline"
 	"github.com/codex-exporter/codex-exporter/internal/source/codex"
+	"github.com/codex-exporter/codex-exporter/internal/source/copilot"
 	"github.com/codex-exporter/codex-exporter/internal/source/gemini"
+	"github.com/codex-exporter/codex-exporter/internal/source/kimi"
 	"github.com/codex-exporter/codex-exporter/internal/source/opencode"
+	"github.com/codex-exporter/codex-exporter/internal/source/pi"
+	"github.com/codex-exporter/codex-exporter/internal/source/qwen"
 	"github.com/codex-exporter/codex-exporter/internal/source/spool"
 )
 
 // All returns every agent. Codex is first: a text of no known format is read as a rollout.
+// Qwen Code and Kilo come before Claude Code and OpenCode, which would take their files for their own.
 func All() []source.Agent {
 	return []source.Agent{
 		codex.Agent(),
+		qwen.Agent(),
 		claude.Agent(),
 		gemini.Agent(),
+		opencode.Kilo(),
 		opencode.Agent(),
+		pi.Agent(),
+		copilot.Agent(),
+		cline.Agent(),
+		kimi.Agent(),
 	}
 }
 

@@ -3,6 +3,7 @@ package claude
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
@@ -17,9 +18,15 @@ func coworkRoots() []string {
 
 func isCowork(dir string) bool { return filepath.Base(dir) == coworkDir }
 
-func coworkName(dir string) string {
-	if isCowork(dir) {
+// xcodeHome is the home of the Claude Code that runs in Xcode.
+const xcodeHome = "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig"
+
+func homeName(dir string) string {
+	switch {
+	case isCowork(dir):
 		return "cowork"
+	case strings.HasSuffix(filepath.ToSlash(dir), xcodeHome):
+		return "xcode-claude"
 	}
 	return ""
 }
@@ -40,7 +47,7 @@ func coworkHomes(getenv func(string) string, userHome string) (dirs []string) {
 	return dirs
 }
 
-// withOtherHomes adds Cowork's homes, and that of old releases, to those of the layout.
+// withOtherHomes adds the homes of Cowork, Xcode and old releases to those of the layout.
 func withOtherHomes(cli source.Agent) source.Agent {
 	// The rest of a task's folder is left out: its audit.jsonl repeats the responses, and its outputs can be any file.
 	cowork := layout()
@@ -50,10 +57,10 @@ func withOtherHomes(cli source.Agent) source.Agent {
 	}
 
 	agent := cli
-	agent.HomeName = coworkName
+	agent.HomeName = homeName
 	agent.Signs = append(agent.Signs, coworkRoots()...)
 	agent.Homes = func(getenv func(string) string, userHome string) []string {
-		return slices.Concat(cli.Homes(getenv, userHome), oldHomes(getenv, userHome), coworkHomes(getenv, userHome))
+		return slices.Concat(cli.Homes(getenv, userHome), oldHomes(getenv, userHome), coworkHomes(getenv, userHome), source.Matches(userHome, xcodeHome))
 	}
 	agent.HomeOf = func(path string) string {
 		if isCowork(path) {

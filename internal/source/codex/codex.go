@@ -18,6 +18,7 @@ const (
 	activeDir     = "sessions"
 	archivedDir   = "archived_sessions"
 	rolloutFormat = "codex-rollout"
+	xcodeHome     = "Library/Developer/Xcode/CodingAssistant/codex"
 )
 
 // Agent is Codex's entry in the registry.
@@ -27,7 +28,13 @@ func Agent() source.Agent {
 		Provider: source.Provider{Name: "openai", Operation: "chat", ModelPrefix: "gpt-"},
 		// CODEX_HOME is a setting, so it comes through the config.
 		Homes: func(_ func(string) string, userHome string) []string {
-			return []string{filepath.Join(userHome, ".codex")}
+			return append([]string{filepath.Join(userHome, ".codex")}, source.Matches(userHome, xcodeHome)...)
+		},
+		HomeName: func(dir string) string {
+			if strings.HasSuffix(filepath.ToSlash(dir), xcodeHome) {
+				return "xcode-codex"
+			}
+			return ""
 		},
 		Signs:   []string{activeDir + "/*", archivedDir + "/*"},
 		Open:    open,
@@ -39,7 +46,7 @@ func Agent() source.Agent {
 
 // OtherHomes returns the homes of a second account, of Xcode and, under WSL, of Windows.
 func OtherHomes(getenv func(string) string, userHome string) []string {
-	dirs := source.Matches(userHome, ".codex*", "Library/Developer/Xcode/CodingAssistant/codex")
+	dirs := source.Matches(userHome, ".codex*", xcodeHome)
 	if getenv("WSL_DISTRO_NAME") != "" || getenv("WSL_INTEROP") != "" {
 		// WSLENV can pass the profile in, from any drive.
 		if profile := getenv("USERPROFILE"); filepath.IsAbs(profile) {

@@ -3,13 +3,11 @@ package gemini
 
 import (
 	"cmp"
-	"io"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
-	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/parser/gemini"
 )
@@ -19,7 +17,8 @@ const chatsDir = "chats"
 // Agent is Gemini CLI's entry in the registry.
 func Agent() source.Agent {
 	log := source.Format{Name: "gemini-log", Revision: 3, Detect: gemini.DetectLog, New: func(in source.Input) parser.Parser {
-		return gemini.NewLog(cmp.Or(in.Path, in.Name), projectOf(in.Path))
+		project, repo := projectOf(in.Path)
+		return gemini.NewLog(cmp.Or(in.Path, in.Name), project, repo)
 	}}
 	// Older releases keep a chat as one document. A subagent's is in a folder named by its parent's UUID.
 	log.Documents = []string{"session-*.json", "????????-????-????-????-????????????/*.json"}
@@ -53,16 +52,16 @@ func subagentFolders(home string, log source.Log) []string {
 }
 
 // projectOf names the project of a log in PROJECT/chats. Older releases know it only by a hash.
-func projectOf(logPath string) string {
+func projectOf(logPath string) (project, repo string) {
 	dir, err := filepath.Abs(filepath.Dir(logPath))
 	if err != nil || logPath == "" {
-		return ""
+		return "", ""
 	}
 	if filepath.Base(dir) != chatsDir {
 		dir = filepath.Dir(dir)
 	}
 	if filepath.Base(dir) != chatsDir {
-		return ""
+		return "", ""
 	}
 	dir = filepath.Dir(dir)
 	const hashLength, shown = 64, 12
@@ -70,15 +69,7 @@ func projectOf(logPath string) string {
 	if len(name) == hashLength {
 		name = name[:shown]
 	}
-	return cmp.Or(label.Project("", projectRoot(dir)), name)
-}
-
-func projectRoot(dir string) string {
-	file, err := source.OpenRegular(filepath.Join(dir, ".project_root"))
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	root, _ := io.ReadAll(io.LimitReader(file, 32<<10)) // The folder's name stands in.
-	return strings.TrimSpace(string(root))
+	root := source.ReadSmallFile(filepath.Join(dir, ".project_root"))
+	project, repo = source.Locate("", strings.TrimSpace(string(root)))
+	return cmp.Or(project, name), repo
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/database"
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 	"github.com/codex-exporter/codex-exporter/parser/opencode"
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -17,7 +18,7 @@ import (
 // messages reads a table of messages, with their parts and sessions.
 // No other table's rows are read: the same file holds accounts and credentials.
 type messages struct {
-	db       *snapshot
+	db       *database.Snapshot
 	table    string
 	schema   schema
 	sessions sessions
@@ -91,7 +92,7 @@ func (t *messages) next(ctx context.Context, from *cursor, revisit bool) (*batch
 }
 
 func (t *messages) rows(ctx context.Context, b *batch, where string, args ...any) (rows []row, err error) {
-	err = t.db.each(ctx, t.selectRows()+where, args, func(scan scanRow) (err error) {
+	err = t.db.Each(ctx, t.selectRows()+where, args, func(scan database.Scan) (err error) {
 		var r row
 		var kind, prompt string
 		var data sql.RawBytes
@@ -145,8 +146,8 @@ func (t *messages) report(ctx context.Context, b *batch, r row) error {
 	}
 	var prompted time.Time
 	if m.Prompt() != "" {
-		err = t.db.each(ctx, `SELECT CAST(time_created AS INTEGER) FROM `+t.table+` WHERE id = ?`, []any{m.Prompt()},
-			func(scan scanRow) error { return scan((*millis)(&prompted)) })
+		err = t.db.Each(ctx, `SELECT CAST(time_created AS INTEGER) FROM `+t.table+` WHERE id = ?`, []any{m.Prompt()},
+			func(scan database.Scan) error { return scan((*millis)(&prompted)) })
 	}
 	m.Emit(&s.Session, prompted, func(e *usage.Event) {
 		if e.Request.Implausible() {
@@ -164,7 +165,7 @@ func (t *messages) inOldTable(ctx context.Context, r row) (found bool, err error
 	if t.table == oldTable || !slices.Contains(t.schema.messages, oldTable) {
 		return false, nil
 	}
-	rows, err := t.db.texts(ctx, `SELECT old.data FROM session_message m JOIN message old
+	rows, err := t.db.Texts(ctx, `SELECT old.data FROM session_message m JOIN message old
 		ON old.id = m.id OR old.session_id = m.session_id AND old.time_created = m.time_created WHERE m.id = ?`, r.id)
 	found = slices.ContainsFunc(rows, func(data string) bool {
 		old, err := opencode.ParseMessage(r.id, []byte(data))
@@ -184,7 +185,7 @@ func (t *messages) writtenToBoth(ctx context.Context, r row) (found bool, err er
 	const longestWait = 10 * time.Minute
 	const query = `SELECT CAST(m.time_created - old.time_updated AS INTEGER), old.data FROM session_message m JOIN message old USING (session_id)
 		WHERE m.id = ? AND old.time_created <= m.time_created + 1000 AND old.time_updated NOT NULL ORDER BY old.time_created DESC LIMIT 1`
-	err = t.db.each(ctx, query, []any{r.id}, func(scan scanRow) error {
+	err = t.db.Each(ctx, query, []any{r.id}, func(scan database.Scan) error {
 		var millisLater int64
 		var data sql.RawBytes
 		if err := scan(&millisLater, &data); err != nil {
@@ -201,7 +202,7 @@ func (t *messages) addParts(ctx context.Context, b *batch, r row) error {
 	if t.table != oldTable || !t.schema.hasParts {
 		return nil
 	}
-	return t.db.each(ctx, `SELECT ifnull(id, ''), data FROM part WHERE message_id = ? ORDER BY part.id`, []any{r.id}, func(scan scanRow) error {
+	return t.db.Each(ctx, `SELECT ifnull(id, ''), data FROM part WHERE message_id = ? ORDER BY part.id`, []any{r.id}, func(scan database.Scan) error {
 		var id string
 		var data sql.RawBytes
 		if err := scan(&id, &data); err != nil {
@@ -225,7 +226,7 @@ func (t *messages) session(ctx context.Context, id string) (*session, error) {
 				break
 			}
 			query := `SELECT parent_id, directory, version, CAST(time_created AS INTEGER) FROM ` + table + ` WHERE id = ?`
-			err = t.db.each(ctx, query, []any{id}, func(scan scanRow) error {
+			err = t.db.Each(ctx, query, []any{id}, func(scan database.Scan) error {
 				found = true
 				return scan(&parent, &dir, &version, (*millis)(&info.created))
 			})

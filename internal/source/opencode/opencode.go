@@ -1,4 +1,4 @@
-// Package opencode is the source of OpenCode's SQLite databases, and of the JSON files of its early releases.
+// Package opencode is the source of OpenCode's and Kilo CLI's SQLite databases, and of the JSON files of its early releases.
 package opencode
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/database"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/parser/opencode"
 )
@@ -16,39 +17,65 @@ import (
 // revision is raised when a read would find more in a database that it has read.
 const revision = 3
 
+// program is OpenCode, or a fork of it that keeps the same tables.
+type program struct {
+	// name is also that of its data folder, and how the names of its databases begin.
+	name string
+	// variable names another database.
+	variable string
+}
+
 // Agent is OpenCode's entry in the registry.
 func Agent() source.Agent {
+	agent := program{name: "opencode", variable: "OPENCODE_DB"}.agent()
+	agent.HomeOf = func(path string) string {
+		if filepath.Ext(path) == ".db" || source.HasAny(path, "opencode.db", messagesDir) {
+			return path
+		}
+		return ""
+	}
+	agent.Formats = []source.Format{{Name: "opencode-stream", Revision: 3, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
+		return opencode.NewStream(in.Content)
+	}}}
+	return agent
+}
+
+// Kilo is Kilo CLI's entry in the registry.
+func Kilo() source.Agent {
+	agent := program{name: "kilo", variable: "KILO_DB"}.agent()
+	agent.HomeOf = func(path string) string {
+		if isDatabase, _ := filepath.Match("kilo*.db", filepath.Base(path)); isDatabase || source.HasAny(path, "kilo.db") {
+			return path
+		}
+		return ""
+	}
+	return agent
+}
+
+func (p program) agent() source.Agent {
 	return source.Agent{
-		Name: "opencode", Homes: homes, HomeOf: homeOf, Signs: []string{"opencode*.db", messagesDir + "/*"},
-		Env:  []source.Variable{{Name: "OPENCODE_DB"}, {Name: "XDG_DATA_HOME"}},
-		Open: func(dir string, _ []source.Format, _ ...string) source.Source { return home(dir) },
-		Formats: []source.Format{{Name: "opencode-stream", Revision: 3, Detect: opencode.DetectStream, New: func(in source.Input) parser.Parser {
-			return opencode.NewStream(in.Content)
-		}}},
+		Name:  p.name,
+		Homes: p.homes,
+		Signs: []string{p.name + "*.db", "opencode*.db", messagesDir + "/*"},
+		Env:   []source.Variable{{Name: p.variable}, {Name: "XDG_DATA_HOME"}},
+		Open:  func(path string, _ []source.Format, _ ...string) source.Source { return home{p.name, path} },
 	}
 }
 
-func homes(getenv func(string) string, userHome string) []string {
-	dir := filepath.Join(source.XDG(getenv, "XDG_DATA_HOME", userHome, ".local/share"), "opencode")
-	switch database := getenv("OPENCODE_DB"); {
-	case database == "", database == ":memory:":
+func (p program) homes(getenv func(string) string, userHome string) []string {
+	dir := filepath.Join(source.XDG(getenv, "XDG_DATA_HOME", userHome, ".local/share"), p.name)
+	switch file := getenv(p.variable); {
+	case file == "", file == ":memory:":
 		return []string{dir}
-	case filepath.IsAbs(database):
-		return []string{database}
+	case filepath.IsAbs(file):
+		return []string{file}
 	default:
-		return []string{filepath.Join(dir, database)}
+		return []string{filepath.Join(dir, file)}
 	}
 }
 
-func homeOf(path string) string {
-	if filepath.Ext(path) == ".db" || source.HasAny(path, "opencode.db", messagesDir) {
-		return path
-	}
-	return ""
-}
-
-// home is OpenCode's data folder, which has a database for each release channel, or one database.
-type home string
+// home is a program's data folder, which has a database for each release channel, or one database.
+type home struct{ agent, path string }
 
 func (h home) List() source.Listing { return h.list(time.Time{}) }
 
@@ -66,7 +93,7 @@ func (home) SharesLogs() bool { return true }
 
 func (h home) list(since time.Time) (listing source.Listing) {
 	add := func(path string) { listing.Add(source.Log{Name: filepath.Base(path), Path: path}, h.Stamp) }
-	dir := string(h)
+	dir := h.path
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		add(dir)
 		return listing
@@ -74,7 +101,9 @@ func (h home) list(since time.Time) (listing source.Listing) {
 	entries, err := os.ReadDir(dir)
 	listing.AddProblem(dir, err)
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "opencode") && strings.HasSuffix(name, ".db") {
+		// Some of Kilo's channels keep OpenCode's name.
+		name := entry.Name()
+		if (strings.HasPrefix(name, h.agent) || strings.HasPrefix(name, "opencode")) && strings.HasSuffix(name, ".db") {
 			add(filepath.Join(dir, name))
 		}
 	}
@@ -82,32 +111,9 @@ func (h home) list(since time.Time) (listing source.Listing) {
 	return listing
 }
 
-// Stamp covers the write-ahead log, which is where a commit goes.
 func (home) Stamp(log source.Log) (source.Stamp, error) {
 	if isFolderLog(log) {
 		return stampFolder(log.Path)
 	}
-	stamp, err := source.StampOf(log.Path, revision)
-	if err != nil {
-		return stamp, err
-	}
-	if wal, err := source.StampOf(walOf(log.Path), revision); err == nil {
-		stamp.Size += wal.Size
-		stamp.ModTime = max(stamp.ModTime, wal.ModTime)
-	}
-	// The log is overwritten in place, and two commits can fall into one tick of the file system's
-	// clock. So a stamp that is this young differs from its later self, which asks for one more read.
-	const tick = 50 * time.Millisecond
-	if time.Since(time.Unix(0, stamp.ModTime)).Abs() < tick {
-		stamp.Inode++
-	}
-	return stamp, nil
-}
-
-// walOf follows a link, as SQLite does.
-func walOf(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return path + "-wal"
+	return database.Stamp(log.Path, revision)
 }

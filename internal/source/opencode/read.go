@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/database"
 )
 
 const (
@@ -14,16 +15,13 @@ const (
 	batchRows = 500
 	// recentRows is how far back changed rows are looked for. time_updated has no index.
 	recentRows = 1000
-	// maxSpoiled is how many snapshots in a row may be spoiled before a read gives up.
-	maxSpoiled = 8
 )
-
-var errBusy = errors.New("the database changed under every attempt to read it")
 
 // reading is one read of one database, over as many snapshots as it takes.
 type reading struct {
-	at   cursor
-	sink source.Sink
+	agent string
+	at    cursor
+	sink  source.Sink
 	// revisited has the tables whose rows before the cursor have been looked at.
 	revisited map[string]bool
 	announced bool
@@ -32,20 +30,20 @@ type reading struct {
 
 var errSpoiled = errors.New("the snapshot is spoiled")
 
-func (home) Read(ctx context.Context, log source.Log, saved []byte, sink source.Sink) error {
+func (h home) Read(ctx context.Context, log source.Log, saved []byte, sink source.Sink) error {
 	if isFolderLog(log) {
-		return readFolder(ctx, log.Path, saved, sink)
+		return h.readFolder(ctx, log.Path, saved, sink)
 	}
-	r := reading{sink: sink, revisited: map[string]bool{}, at: cursor{Revision: revision}}
+	r := reading{agent: h.agent, sink: sink, revisited: map[string]bool{}, at: cursor{Revision: revision}}
 	if saved != nil && json.Unmarshal(saved, &r.at) != nil {
 		r.restart(false)
 	}
-	for ; r.spoiled < maxSpoiled; r.spoiled++ {
+	for ; r.spoiled < database.MaxSpoiled; r.spoiled++ {
 		if err := r.attempt(ctx, log.Path); !errors.Is(err, errSpoiled) {
 			return err
 		}
 	}
-	return errBusy
+	return database.ErrBusy
 }
 
 // restart is told whether the database still holds every row that was read from it.
@@ -56,12 +54,12 @@ func (r *reading) restart(holdsAll bool) {
 }
 
 // holdsAll counts rows, since the marks would not show that a session between them was deleted.
-func (r *reading) holdsAll(ctx context.Context, db *snapshot, tables []string) (bool, error) {
+func (r *reading) holdsAll(ctx context.Context, db *database.Snapshot, tables []string) (bool, error) {
 	missing := r.at.Rows + r.at.V2.Rows
 	for _, table := range tables {
 		var rows int64
-		err := db.each(ctx, `SELECT count(*) FROM `+table+` WHERE rowid <= ?`, []any{r.at.in(table).row()},
-			func(scan scanRow) error { return scan(&rows) })
+		err := db.Each(ctx, `SELECT count(*) FROM `+table+` WHERE rowid <= ?`, []any{r.at.in(table).row()},
+			func(scan database.Scan) error { return scan(&rows) })
 		if err != nil || rows != r.at.in(table).Rows {
 			return false, err
 		}
@@ -71,25 +69,25 @@ func (r *reading) holdsAll(ctx context.Context, db *snapshot, tables []string) (
 }
 
 func (r *reading) attempt(ctx context.Context, path string) error {
-	db, err := openSnapshot(path)
+	db, err := database.Open(path)
 	if err != nil {
 		return err
 	}
-	defer db.close()
+	defer db.Close()
 	err = r.read(ctx, db)
-	if err != nil && !db.intact() {
+	if err != nil && !db.Intact() {
 		return errSpoiled
 	}
 	return err
 }
 
-func (r *reading) read(ctx context.Context, db *snapshot) error {
-	schema, err := db.schema(ctx)
+func (r *reading) read(ctx context.Context, db *database.Snapshot) error {
+	schema, err := readSchema(ctx, db)
 	if err != nil {
 		return err
 	}
 	if len(schema.messages) == 0 {
-		if r.at.Revision != revision && db.intact() {
+		if r.at.Revision != revision && db.Intact() {
 			r.restart(r.at.row() == 0 && r.at.V2.row() == 0 && !r.at.Lost)
 		}
 		return errors.Join(r.send(db, &batch{}), schema.problem)
@@ -99,7 +97,7 @@ func (r *reading) read(ctx context.Context, db *snapshot) error {
 			return err
 		}
 	}
-	known := sessions{}
+	known := newSessions(r.agent)
 	for _, table := range schema.messages {
 		t := messages{db: db, table: table, schema: schema, sessions: known}
 		for more := true; more; {
@@ -118,12 +116,12 @@ func (r *reading) read(ctx context.Context, db *snapshot) error {
 }
 
 // check goes back to the table's newest row that is still the one that was read, or under another revision to the start of all.
-func (r *reading) check(ctx context.Context, db *snapshot, table string, all []string) error {
+func (r *reading) check(ctx context.Context, db *database.Snapshot, table string, all []string) error {
 	at := r.at.in(table)
 	marks := at.Marks
 	for ; len(marks) > 0; marks = marks[:len(marks)-1] {
 		last := marks[len(marks)-1]
-		ids, err := db.texts(ctx, `SELECT ifnull(id, '') FROM `+table+` WHERE rowid = ?`, last.Row)
+		ids, err := db.Texts(ctx, `SELECT ifnull(id, '') FROM `+table+` WHERE rowid = ?`, last.Row)
 		if err != nil {
 			return err
 		}
@@ -139,7 +137,7 @@ func (r *reading) check(ctx context.Context, db *snapshot, table string, all []s
 	switch {
 	case err != nil:
 		return err
-	case !db.intact():
+	case !db.Intact():
 		return errSpoiled
 	case len(marks) == 0 || r.at.Revision != revision:
 		r.restart(holdsAll && !undone)
@@ -149,8 +147,8 @@ func (r *reading) check(ctx context.Context, db *snapshot, table string, all []s
 	return nil
 }
 
-func (r *reading) send(db *snapshot, b *batch) error {
-	if !db.intact() {
+func (r *reading) send(db *database.Snapshot, b *batch) error {
+	if !db.Intact() {
 		return errSpoiled
 	}
 	if !r.announced {

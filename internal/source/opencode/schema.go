@@ -3,13 +3,10 @@ package opencode
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/database"
 )
 
 // schemaError says that a database holds usage in a form that is not known.
@@ -37,8 +34,8 @@ type schema struct {
 	problem error
 }
 
-func (s *snapshot) schema(ctx context.Context) (found schema, err error) {
-	tables, err := s.texts(ctx, `SELECT name FROM sqlite_master WHERE type = 'table'`)
+func readSchema(ctx context.Context, db *database.Snapshot) (found schema, err error) {
+	tables, err := db.Texts(ctx, `SELECT name FROM sqlite_master WHERE type = 'table'`)
 	if err != nil || len(tables) == 0 {
 		return found, err
 	}
@@ -47,7 +44,7 @@ func (s *snapshot) schema(ctx context.Context) (found schema, err error) {
 		if !slices.Contains(tables, table) {
 			return
 		}
-		has, queryErr := s.texts(ctx, `SELECT name FROM pragma_table_info(?)`, table)
+		has, queryErr := db.Texts(ctx, `SELECT name FROM pragma_table_info(?)`, table)
 		err = errors.Join(err, queryErr)
 		for _, column := range columns {
 			if !slices.Contains(has, column) {
@@ -66,7 +63,7 @@ func (s *snapshot) schema(ctx context.Context) (found schema, err error) {
 	usable(&found.messages, oldTable, "id", "session_id", "time_created", "time_updated", "data")
 	// Releases 1.x have the new table too, at first with other columns, and no answer in it.
 	if slices.Contains(tables, newTable) {
-		answers, queryErr := s.texts(ctx, `SELECT type FROM session_message WHERE type = 'assistant' LIMIT 1`)
+		answers, queryErr := db.Texts(ctx, `SELECT type FROM session_message WHERE type = 'assistant' LIMIT 1`)
 		err = errors.Join(err, queryErr)
 		if len(answers) > 0 || slices.Contains(tables, "session_v2") {
 			usable(&found.messages, newTable, "id", "session_id", "type", "seq", "time_created", "time_updated", "data")
@@ -83,48 +80,4 @@ func (s *snapshot) schema(ctx context.Context) (found schema, err error) {
 		found.messages = nil
 	}
 	return found, err
-}
-
-func (s *snapshot) texts(ctx context.Context, query string, args ...any) (texts []string, err error) {
-	err = s.each(ctx, query, args, func(scan scanRow) error {
-		texts = append(texts, "")
-		return scan(&texts[len(texts)-1])
-	})
-	return texts, err
-}
-
-type scanRow func(into ...any) error
-
-func (s *snapshot) each(ctx context.Context, query string, args []any, row func(scanRow) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// Some queries run once for each message. None takes long, so none pays for being interruptible.
-	if s.prepared[query] == nil {
-		statement, err := s.Prepare(query)
-		if err != nil {
-			return damage(err)
-		}
-		s.prepared[query] = statement
-	}
-	rows, err := s.prepared[query].Query(args...)
-	if err != nil {
-		return damage(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := row(rows.Scan); err != nil {
-			return err
-		}
-	}
-	return damage(rows.Err())
-}
-
-func damage(err error) error {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		if code := e.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
-			return fmt.Errorf("%w: %w", source.ErrDamaged, err)
-		}
-	}
-	return err
 }

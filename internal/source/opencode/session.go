@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -20,19 +21,25 @@ type sessionInfo struct {
 	created              time.Time
 }
 
-// sessions has those that one read has met, by id.
-type sessions map[string]*session
+// sessions has those that one read has met.
+type sessions struct {
+	agent string
+	byID  map[string]*session
+}
+
+func newSessions(agent string) sessions { return sessions{agent, map[string]*session{}} }
 
 // get returns a session. It looks up one that it has not met, and those above it.
 func (known sessions) get(id string, lookUp func(id string) (sessionInfo, error)) (*session, error) {
-	if s := known[id]; s != nil {
+	if s := known.byID[id]; s != nil {
 		return s, nil
 	}
 	info, err := lookUp(id)
 	s := &session{created: info.created, Session: usage.Session{
-		Agent: "opencode", ID: label.Clean(id), Role: usage.RoleMain, Project: label.Project("", info.dir), Version: label.Clean(info.version),
+		Agent: known.agent, ID: label.Clean(id), Role: usage.RoleMain, Version: label.Clean(info.version),
 	}}
-	known[id] = s
+	s.Project, s.Repo = source.Locate("", info.dir)
+	known.byID[id] = s
 	if !s.created.IsZero() {
 		s.Started = s.created.UnixMilli()
 	}

@@ -36,16 +36,16 @@ func isFolderLog(log source.Log) bool { return strings.HasPrefix(log.Name, messa
 
 // listFolders adds the sessions whose folders have changed since a time.
 func (h home) listFolders(listing *source.Listing, since time.Time) {
-	if info, err := os.Stat(filepath.Join(string(h), messagesDir)); err != nil || !info.IsDir() || info.ModTime().Before(since) {
+	if info, err := os.Stat(filepath.Join(h.path, messagesDir)); err != nil || !info.IsDir() || info.ModTime().Before(since) {
 		return
 	}
-	for _, folder := range source.FoldersBelow(string(h), messagesDir, "*") {
+	for _, folder := range source.FoldersBelow(h.path, messagesDir, "*") {
 		if folder == messagesDir {
-			_, err := os.ReadDir(filepath.Join(string(h), folder))
-			listing.AddProblem(filepath.Join(string(h), folder), err)
+			_, err := os.ReadDir(filepath.Join(h.path, folder))
+			listing.AddProblem(filepath.Join(h.path, folder), err)
 			continue
 		}
-		listing.Add(source.Log{Name: filepath.ToSlash(folder), Path: filepath.Join(string(h), folder)}, h.Stamp)
+		listing.Add(source.Log{Name: filepath.ToSlash(folder), Path: filepath.Join(h.path, folder)}, h.Stamp)
 	}
 }
 
@@ -94,13 +94,13 @@ type folderReading struct {
 	bytes   int64
 }
 
-func readFolder(ctx context.Context, dir string, saved []byte, sink source.Sink) error {
+func (h home) readFolder(ctx context.Context, dir string, saved []byte, sink source.Sink) error {
 	names, err := jsonFiles(dir)
 	if err != nil {
 		return err
 	}
 	r := folderReading{storage: filepath.Dir(filepath.Dir(dir)), sink: sink}
-	r.session, err = sessions{}.get(filepath.Base(dir), r.lookUp)
+	r.session, err = newSessions(h.agent).get(filepath.Base(dir), r.lookUp)
 	if err != nil {
 		return err
 	}

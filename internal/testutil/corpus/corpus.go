@@ -98,8 +98,9 @@ type Request struct {
 	Tier         string `json:"service_tier"`
 	CacheWrite1h int64  `json:"cache_write_1h"`
 	Subagent     bool   `json:"subagent"`
+	Purpose      string `json:"purpose"`
 	ChildSession string `json:"child_session"`
-	OutputInLog  int64  `json:"output_in_log"`
+	OutputInLog  *int64 `json:"output_in_log"`
 }
 
 // recordings has the contents of each file, by group, case and path.

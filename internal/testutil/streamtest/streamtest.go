@@ -190,7 +190,7 @@ func Fuzz(f *testing.F, newParser New, streams ...[]byte) {
 
 func checkEvent(t *testing.T, e *usage.Event, live bool) {
 	s, r := e.Session, e.Request
-	if s.Streamed != live || r.Tokens != r.Tokens.Clamp() || e.Kind == usage.KindRequest && r.Tokens.Total() == 0 || e.Turn.Duration < 0 || e.ToolCall.Duration < 0 {
+	if s.Streamed != live || r.Tokens != r.Tokens.Clamp() || e.Kind == usage.KindRequest && r.Tokens.Total() == 0 && !r.Partial || e.Turn.Duration < 0 || e.ToolCall.Duration < 0 {
 		t.Errorf("an unsound event: %+v", e)
 	}
 	for _, text := range []string{s.Agent, s.ID, s.Root, s.Parent, s.Project, s.Originator, s.Version, s.Repo, s.Branch, e.TurnID, r.Provider, r.Model, r.Tier, r.Effort, e.Turn.Error, e.ToolCall.Server, e.RateLimit.Limit, e.RateLimit.Plan} {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
 )
 
@@ -15,7 +16,10 @@ type State interface {
 }
 
 // Resumable is all of a parser.Parser but Parse. A parser embeds it.
-type Resumable[S State] struct{ Saved S }
+type Resumable[S State] struct {
+	label.Locator
+	Saved S
+}
 
 // NeedsAll asks for every record whole. A parser that can skip long records has its own.
 func (*Resumable[S]) NeedsAll([]byte) bool { return true }

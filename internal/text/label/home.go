@@ -37,7 +37,8 @@ var ownHomes = sync.OnceValue(func() []string {
 	return []string{normalPath(home), normalPath(resolved)}
 })
 
-func isHomeFolder(dir string) bool {
+// IsHomeFolder reports whether a path, from any machine, is that of a user's home folder.
+func IsHomeFolder(dir string) bool {
 	dir = normalPath(dir)
 	return usualHomes.MatchString(dir) || slices.Contains(ownHomes(), dir)
 }

@@ -42,6 +42,9 @@ const Chat = "chat"
 // NAME is made of the prompt's first words.
 var chatFolder = regexp.MustCompile(`(?i)(^|[/\\])Documents[/\\]+Codex[/\\]+\d{4}-\d\d-\d\d[-/\\]`)
 
+// onWindowsDrive matches the paths in which case does not matter, so that agents log one folder in several spellings.
+var onWindowsDrive = regexp.MustCompile(`(?i)^((\\\\\?\\|/)?[a-z]:[/\\]|/(mnt|cygdrive)/[a-z]/)`)
+
 var datedName = regexp.MustCompile(`^\d{4}-\d\d-\d\d-.`)
 
 // WasChat reports whether a project is plainly the DATE-NAME of a chatFolder. A NAME alone could be any project's.
@@ -59,10 +62,14 @@ func Project(remoteURL, dir string) string {
 	if chatFolder.MatchString(dir) {
 		return Chat
 	}
-	if isHomeFolder(dir) {
+	if IsHomeFolder(dir) {
 		return Home
 	}
-	return Clean(lastPart(dir, `/\`))
+	name := lastPart(dir, `/\`)
+	if onWindowsDrive.MatchString(dir) {
+		name = strings.ToLower(name)
+	}
+	return Clean(name)
 }
 
 // repository looks only at the URL's path: the rest can hold credentials.

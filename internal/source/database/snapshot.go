@@ -1,4 +1,5 @@
-package opencode
+// Package database reads an agent's SQLite database while the agent uses it.
+package database
 
 import (
 	"bytes"
@@ -14,15 +15,15 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
 
-// snapshot is a database as it was when it was opened, with its write-ahead log.
+// Snapshot is a database as it was when it was opened, with its write-ahead log.
 //
 // SQLite's own read-only mode creates -wal and -shm files, writes to the second,
 // and fails in a folder where it cannot. So SQLite gets the files through a file
 // system that cannot write, and indexes the log in memory. That takes no lock:
-// OpenCode is never held up, but its checkpoint can change pages under a query.
-// Nothing that was read may be used until intact has said that none did.
-type snapshot struct {
-	*sql.DB
+// the agent is never held up, but its checkpoint can change pages under a query.
+// Nothing that was read may be used until Intact has said that none did.
+type Snapshot struct {
+	db        *sql.DB
 	path      string
 	main, wal *os.File
 	before    generation
@@ -38,14 +39,15 @@ type generation struct {
 
 const name = "db"
 
-func openSnapshot(path string) (_ *snapshot, err error) {
-	s := &snapshot{path: path, prepared: map[string]*sql.Stmt{}}
+// Open takes a snapshot.
+func Open(path string) (_ *Snapshot, err error) {
+	s := &Snapshot{path: path, prepared: map[string]*sql.Stmt{}}
 	defer func() {
 		if err != nil {
-			s.close()
+			s.Close()
 		}
 	}()
-	s.before.main, err = source.StampOf(path, revision)
+	s.before.main, err = source.StampOf(path, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -64,34 +66,57 @@ func openSnapshot(path string) (_ *snapshot, err error) {
 		return nil, err
 	}
 	// Exclusive locking, here only among ourselves, is what lets SQLite do without the -shm file.
-	s.DB, err = sql.Open("sqlite", "file:"+name+"?mode=ro&_pragma=locking_mode(exclusive)&vfs="+system)
+	s.db, err = sql.Open("sqlite", "file:"+name+"?mode=ro&_pragma=locking_mode(exclusive)&vfs="+system)
 	if err != nil {
 		return nil, err
 	}
-	s.SetMaxOpenConns(1)
+	s.db.SetMaxOpenConns(1)
 	return s, nil
 }
 
-func (s *snapshot) walHeader() (header [32]byte) {
+// MaxSpoiled is how many snapshots in a row may be spoiled before a read gives up with ErrBusy.
+const MaxSpoiled = 8
+
+// ErrBusy says that a later read may succeed.
+var ErrBusy = errors.New("the database changed under every attempt to read it")
+
+// View calls read with one snapshot after another, until one has stayed intact.
+func View(path string, read func(*Snapshot) error) error {
+	for range MaxSpoiled {
+		s, err := Open(path)
+		if err != nil {
+			return err
+		}
+		err = read(s)
+		intact := s.Intact()
+		s.Close()
+		if intact {
+			return err
+		}
+	}
+	return ErrBusy
+}
+
+func (s *Snapshot) walHeader() (header [32]byte) {
 	if s.wal != nil {
 		_, _ = s.wal.ReadAt(header[:], 0) // An empty log has none.
 	}
 	return header
 }
 
-// intact reports whether all that was read so far is of one state of the database.
-func (s *snapshot) intact() bool {
-	stamp, err := source.StampOf(s.path, revision)
+// Intact reports whether all that was read so far is of one state of the database.
+func (s *Snapshot) Intact() bool {
+	stamp, err := source.StampOf(s.path, 0)
 	return err == nil && s.before == generation{stamp, s.walHeader()}
 }
 
-// close has no error to report, since nothing was written.
-func (s *snapshot) close() {
+// Close has no error to report, since nothing was written.
+func (s *Snapshot) Close() {
 	for _, statement := range s.prepared {
 		_ = statement.Close()
 	}
-	if s.DB != nil {
-		_ = s.Close()
+	if s.db != nil {
+		_ = s.db.Close()
 	}
 	if s.system != nil {
 		_ = s.system.Close()
@@ -100,7 +125,7 @@ func (s *snapshot) close() {
 }
 
 // readOnly is the file system of one snapshot.
-type readOnly struct{ *snapshot }
+type readOnly struct{ *Snapshot }
 
 func (r readOnly) Open(file string, _ vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	from := r.main
