@@ -58,7 +58,7 @@ func TestNothingButLabelsLeavesTheLogsOfMoreAgents(t *testing.T) {
 			file := filepath.Join(u.home, strings.TrimPrefix(name, "home/"))
 			if path.Ext(name) == ".db" {
 				corpus.WriteFile(t, file, c.Files[name])
-				markDatabase(t, file)
+				markRows(t, file)
 			} else {
 				corpus.WriteFile(t, file, markRecords(t, c.Files[name]))
 			}
@@ -81,7 +81,7 @@ func markRecords(t *testing.T, text []byte) []byte {
 	return marked.Bytes()
 }
 
-func markDatabase(t *testing.T, file string) {
+func markRows(t *testing.T, file string) {
 	db, err := sql.Open("sqlite", file)
 	check(t, err)
 	defer db.Close()

@@ -20,7 +20,7 @@ const Agent = "copilot"
 const remembered = 16
 
 // InDatabase reports whether Copilot's database has requests of a session within a span of time.
-type InDatabase func(session string, from, to time.Time) bool
+type InDatabase func(session string, from, to time.Time) (bool, error)
 
 // Parser reads one session's events.jsonl.
 type Parser struct {

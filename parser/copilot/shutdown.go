@@ -31,11 +31,16 @@ func (p *Parser) shutdown(e *event, emit parser.Emit) {
 	for model, m := range e.Data.ModelMetrics {
 		p.Saved.Totals[label.Clean(model)] = total{int64(m.Requests.Count), m.Usage.request().Tokens}
 	}
-	if p.Saved.HasRecords || len(p.Saved.Totals) == 0 || p.inDatabase(p.Saved.Session.ID, p.Saved.ProcessBegan, e.Timestamp.Time) {
+	if p.Saved.HasRecords || len(p.Saved.Totals) == 0 {
 		return
 	}
 	// The releases that log the file's size give the sums of the whole session so far. A compaction can reset those.
 	isRunning := e.Data.EventsFileSizeBytes != nil
+	// Those releases also fill the database. If it cannot be read now, its rows will count once it can.
+	stored, err := p.inDatabase(p.Saved.Session.ID, p.Saved.ProcessBegan, e.Timestamp.Time)
+	if stored || err != nil && isRunning {
+		return
+	}
 	for _, model := range slices.Sorted(maps.Keys(p.Saved.Totals)) {
 		sum, earlier := p.Saved.Totals[model], before[model]
 		if isRunning && sum.Requests >= earlier.Requests && sum.Tokens.Input >= earlier.Tokens.Input {

@@ -104,6 +104,8 @@ func (p *Parser) Parse(line []byte, emit parser.Emit) error {
 	switch {
 	case kind == "usage.record":
 		p.usageRecord(&r, emit)
+	case kind == "forked":
+		p.forked(&r, emit)
 	case r.Event.Type == "step.begin":
 		p.Saved.StepCounted = false
 	case r.Event.Type == "step.end":
@@ -123,7 +125,8 @@ func (p *Parser) begin(first *record, emit parser.Emit) {
 		ForkedFrom decode.Label
 	}
 	_ = decode.Decode(p.readState(), &about) // Without it, a fork's copies are known by their keys.
-	session := &usage.Session{Agent: "kimi", ID: p.sessionID, Role: usage.RoleMain, Parent: string(about.ForkedFrom), Started: about.CreatedAt.Millis()}
+	session := &usage.Session{Agent: "kimi", ID: p.sessionID, Role: usage.RoleMain, Parent: string(about.ForkedFrom)}
+	session.Started = cmp.Or(about.CreatedAt.Millis(), first.Time.Millis())
 	session.Project, session.Repo = p.Locate("", cmp.Or(about.Cwd, first.EnvironmentDisclosure.Cwd))
 	if about.ForkedFrom != "" {
 		p.Saved.CopiedUntil = session.Started
@@ -133,6 +136,15 @@ func (p *Parser) begin(first *record, emit parser.Emit) {
 	}
 	p.Saved.Session = session
 	emit(&usage.Event{Kind: usage.KindSession, Time: first.Time.Time, Session: session})
+}
+
+// forked dates a fork whose state.json was not there yet. Its copies then count for the original, which began first.
+func (p *Parser) forked(r *record, emit parser.Emit) {
+	p.flush(emit)
+	session := *p.Saved.Session
+	session.Started = max(session.Started, r.Time.Millis())
+	p.Saved.Session = &session
+	emit(&usage.Event{Kind: usage.KindSession, Time: r.Time.Time, Session: &session})
 }
 
 // usageRecord counts a record of any scope. One that is not a turn's is a compaction, and no step ends after it.

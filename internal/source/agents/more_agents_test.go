@@ -28,7 +28,7 @@ func newQwen(bool) parser.Parser  { return &qwen.Parser{} }
 func newKimi(bool) parser.Parser  { return kimi.New("s/agents/main/wire.jsonl", noFile) }
 func newCline(bool) parser.Parser { return cline.New(noFile) }
 func newCopilot(bool) parser.Parser {
-	return copilot.New("events.jsonl", func(string, time.Time, time.Time) bool { return false })
+	return copilot.New("events.jsonl", func(string, time.Time, time.Time) (bool, error) { return false, nil })
 }
 
 // logsOf returns the recorded logs of an agent, with each record on one line.

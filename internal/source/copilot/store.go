@@ -48,10 +48,10 @@ func hasUsage(ctx context.Context, db *database.Snapshot) (bool, error) {
 	return len(names) > 0, err
 }
 
-// hasRequests is a copilot.InDatabase. It says yes for a database that cannot be read, since its rows will count once it can.
-func (s store) hasRequests(session string, from, to time.Time) bool {
+// hasRequests is a copilot.InDatabase.
+func (s store) hasRequests(session string, from, to time.Time) (bool, error) {
 	if !s.exists() {
-		return false
+		return false, nil
 	}
 	ctx := context.Background()
 	var found []string
@@ -63,7 +63,7 @@ func (s store) hasRequests(session string, from, to time.Time) bool {
 		}
 		return err
 	})
-	return err != nil || len(found) > 0
+	return len(found) > 0, err
 }
 
 func (s store) read(ctx context.Context, saved []byte, sink source.Sink) error {

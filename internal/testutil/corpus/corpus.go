@@ -58,6 +58,7 @@ type Truth struct {
 
 	// LogTotals is what a correct reader gets where the logs lack a count. Ignore names counts that they have wrong.
 	LogTotals Totals   `json:"log_totals"`
+	Scenario  string   `json:"scenario"`
 	Ignore    []string `json:"ignore"`
 }
 
