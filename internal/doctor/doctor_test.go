@@ -321,11 +321,12 @@ func TestAThreadThatGoesOnFromAnInheritedTotalIsNoProblem(t *testing.T) {
 	expect(t, withLog(t, "0.144.6-single", nil, replace(`"total_token_usage":{"input_tokens":`, `"total_token_usage":{"input_tokens":9`)), OK, "agrees")
 }
 
-func TestTheHomesOfXcodeAndWindowsArePointedOut(t *testing.T) {
+func TestTheHomeOfXcodeIsReadAndThatOfWindowsPointedOut(t *testing.T) {
 	profile := t.TempDir()
 	e := healthy(t, vars{"WSL_DISTRO_NAME": "Ubuntu", "USERPROFILE": profile})
 	xcode := filepath.Join(e.Env.Home, "Library", "Developer", "Xcode", "CodingAssistant", "codex")
 	corpus.WriteFile(t, filepath.Join(xcode, "config.toml"), nil)
 	corpus.WriteFile(t, filepath.Join(profile, ".codex", "config.toml"), nil)
-	expect(t, e, Note, "not being read", xcode, filepath.Join(profile, ".codex"))
+	expect(t, e, Note, xcode+" (codex) has no logs yet")
+	expect(t, e, Note, "not being read", filepath.Join(profile, ".codex"))
 }
