@@ -92,8 +92,8 @@ func TestAQuotaIsToldAtEachLevelAndWhenItIsFreeAgain(t *testing.T) {
 	end = end.Add(5 * time.Hour)
 	step(90, end, "Quota passed 80%", "Quota reserve reached")
 	step(2, end) // It could be a stray reading.
-	step(2, end)
-	step(3, end, "Quota has reset") // The vendor has reset it early.
+	step(3, end)
+	step(4, end, "Quota has reset") // The vendor has reset it early.
 	step(81, end, "Quota passed 80%")
 }
 
