@@ -135,7 +135,7 @@ type Request struct {
 	WebSearches int64 `json:",omitzero"`
 	// Region is where the request was served, as logged. It is empty when the log does not say.
 	Region string `json:",omitzero"`
-	// Unfinished marks a response with no stop reason, whose output count may be a placeholder.
+	// Unfinished marks an output count that may be too low: the response has no stop reason, or the agent leaves reasoning out.
 	Unfinished bool `json:",omitzero"`
 	// Tags come from an event of KindRun when the request is counted. No parser sets them.
 	Tags Tags `json:"-"`

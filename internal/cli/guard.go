@@ -109,6 +109,7 @@ func decideHook(ctx context.Context, a *app, agentName string, hook guard.Hook) 
 	homes, own := homesOfHook(a, c, l, agent, hook)
 	l.Homes.Set(homes)
 	g := guard.Guard{Config: c, Agent: agent, Home: own, Now: a.now(), PauseCommand: func() string { return pauseCommand(a) }}
+	g.Unread = agents.Unread(c, a.env)
 	return g.Answer(ctx, l, hook)
 }
 

@@ -138,6 +138,9 @@ func guardStatus(ctx context.Context, a *app, s serve.Settings, _ []string) erro
 			lacking = exitStatus(exitFailure)
 		}
 	}
+	if unread := agents.Unread(s.Config, a.env); len(unread) > 0 {
+		fmt.Fprintln(a.stdout, agents.UnreadNote(unread)+".")
+	}
 	return cmp.Or(printLimits(ctx, a, s), lacking)
 }
 

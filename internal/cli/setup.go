@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -57,19 +56,17 @@ func (a *app) findHomes(c *config.Config, known func(agent string) []string) ([]
 	return found.Homes, nil
 }
 
-// noteAgentsOff says in one line which agents have logs that are not read. A choice in the config file needs no reminder.
+// unreadAgents names the agents whose logs are not read. A choice in the config file needs no reminder, unless a budget depends on it.
+func (a *app) unreadAgents(c *config.Config) []string {
+	if c.Origin("agents").Source == config.FromFile && c.Budgets == (config.Budgets{}) {
+		return nil
+	}
+	return agents.Unread(c, a.env)
+}
+
 func (a *app) noteAgentsOff(c *config.Config) {
-	if c.Origin("agents").InFile() {
-		return
-	}
-	var names []string
-	for _, off := range agents.FindOff(c, a.env) {
-		if off.HasLogs {
-			names = append(names, off.Agent)
-		}
-	}
-	if len(names) > 0 {
-		a.logger.Info("Logs of " + strings.Join(names, ", ") + " are here, but not read; --agents auto counts them")
+	if names := a.unreadAgents(c); len(names) > 0 {
+		a.logger.Info(agents.UnreadNote(names))
 	}
 }
 

@@ -21,7 +21,7 @@ func statusCommand(a *app) *cobra.Command {
 at the recent pace, and the spend of today, this week and this month.
 
 Cost is the API list price of the usage, or that of your price file, and not an invoice.
-A + marks a cost that leaves unpriced usage out, and a ~ one with estimated rates.
+A + marks a cost that leaves out unpriced usage or output that a log lacks, and a ~ one with estimated rates.
 
 The format line fits a shell prompt or tmux.`,
 		Args: cobra.NoArgs,
@@ -59,6 +59,7 @@ func runStatus(ctx context.Context, a *app, format string, check bool) error {
 		return err
 	}
 	summary := spending.Summary()
+	summary.Unread = a.unreadAgents(c)
 	if err := status.Print(a.stdout, summary, format); err != nil || !check {
 		return err
 	}

@@ -153,6 +153,10 @@ func checkUnfinished(t *holdings) check {
 		if agent.Unfinished == 0 {
 			continue
 		}
+		if agent.Name == "cline" {
+			c.add(Note, "cline leaves reasoning out of its output counts, so the cost of its %s may be too low", human.Plural(agent.Requests, "request"))
+			continue
+		}
 		level := Note
 		if agent.Unfinished*oneIn >= agent.Requests {
 			level = Warning

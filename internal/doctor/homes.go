@@ -121,7 +121,11 @@ func (e *Exam) checkUnread(c *check, homes []home) {
 	others := slices.DeleteFunc(agents.OtherCodexHomes(e.Env), func(path string) bool { return !unread(path) })
 	c.addList(Note, others, "Codex home", "not being read", "To count several, repeat --codex-home, or list them in CODEX_HOME or under homes.")
 	for _, off := range agents.FindOff(e.Config, e.Env) {
-		c.add(Note, "%s is installed (%s), but off", off.Agent, off.Path).Advice =
+		text := "%s is installed (%s), but off"
+		if off.HasLogs {
+			text += ": its logs are not read, and are in no total or budget"
+		}
+		c.add(Note, text, off.Agent, off.Path).Advice =
 			fmt.Sprintf("To count it, use --agents %s,%s or --agents auto.", strings.Join(e.Config.Agents, ","), off.Agent)
 	}
 }

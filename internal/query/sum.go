@@ -30,7 +30,7 @@ type Sum struct {
 	// Missed counts the input tokens that could have come from the cache, and MissedCost what they cost beyond that.
 	Missed     int64
 	MissedCost pricing.NanoUSD
-	// Unfinished counts the requests that have no stop reason, and so maybe too low an output count.
+	// Unfinished counts the requests whose log may lack a part of the output.
 	Unfinished int64
 	// SomePriced says that some request has a price, even one of no tokens.
 	SomePriced bool
@@ -94,13 +94,16 @@ func (s *Sum) Merge(t *Sum) {
 // Priced reports whether Cost means anything: it does not if there are tokens, and none has a price.
 func (s Sum) Priced() bool { return s.Unpriced == 0 || s.Unpriced < s.Tokens.Total() }
 
+// TooLow reports whether Cost leaves something out: usage with no price, or output that a log lacks.
+func (s Sum) TooLow() bool { return s.Unpriced > 0 || s.Unfinished > 0 }
+
 // Price is the cost in words. Usage with no price never looks free: it is
-// "unpriced", or adds a "+" to the cost of the rest.
+// "unpriced", and a cost that is TooLow has a "+".
 func (s Sum) Price() string {
 	switch {
 	case !s.Priced():
 		return "unpriced"
-	case s.Unpriced > 0:
+	case s.TooLow():
 		return human.USD(s.Cost, human.Cents) + "+"
 	}
 	return human.USD(s.Cost, human.Cents)

@@ -19,6 +19,8 @@ type Summary struct {
 	Budgets config.Budgets
 	Spend
 	Homes []Home
+	// Unread names the agents whose logs are there, but are in no figure. The caller sets it.
+	Unread []string
 }
 
 // Home is one home's spend and quota.

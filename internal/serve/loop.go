@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,6 +35,7 @@ type loop struct {
 	windowsStale bool
 	windowsDue   time.Time
 	missing      map[string]bool
+	unread       []string
 	failures     int
 	lastError    string
 }
@@ -237,6 +239,11 @@ func (srv *Server) findHomes() {
 		}
 	}
 	srv.loop.missing = missing
+	unread := agents.Unread(srv.loop.settings.Config, srv.env)
+	if len(unread) > 0 && !slices.Equal(unread, srv.loop.unread) {
+		srv.logger.Info(agents.UnreadNote(unread))
+	}
+	srv.loop.unread = unread
 	srv.ledger.Homes.Set(found.Homes)
 }
 

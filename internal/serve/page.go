@@ -13,12 +13,13 @@ import (
 // gaps is where the last sweep could not read usage.
 type gaps struct {
 	missing []string
+	unread  []string
 	skips   []follow.Skips
 }
 
 // noteGaps is for Run, after a sweep.
 func (srv *Server) noteGaps() {
-	srv.gaps.Store(&gaps{missing: slices.Sorted(maps.Keys(srv.loop.missing)), skips: srv.follower.Skips()})
+	srv.gaps.Store(&gaps{missing: slices.Sorted(maps.Keys(srv.loop.missing)), unread: srv.loop.unread, skips: srv.follower.Skips()})
 }
 
 // pages read a ledger of their own, so they hold the server's lock only to copy its state.
@@ -30,6 +31,7 @@ func (srv *Server) pages(demo bool) http.Handler {
 		}
 		if g := srv.gaps.Load(); g != nil {
 			page.Missing = g.missing
+			page.Unread = g.unread
 			page.Skips = g.skips
 		}
 		srv.Read(func(s *State) {

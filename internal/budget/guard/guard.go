@@ -19,6 +19,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
@@ -37,6 +38,8 @@ type Guard struct {
 	// Home is where the agent that calls keeps its logs.
 	Home source.Home
 	Now  time.Time
+	// Unread names the agents whose logs are there, but count against no budget.
+	Unread []string
 	// PauseCommand returns the command line that pauses this guard.
 	PauseCommand func() string
 }
@@ -141,6 +144,8 @@ func (g *Guard) topicOf(limit query.Limit) string {
 		return "near"
 	case limit.Usage.Unpriced > 0:
 		return "unpriced"
+	case len(g.Unread) > 0 && limit.Quota == nil && limit.Session.ID == "":
+		return "unread"
 	}
 	return ""
 }
@@ -172,6 +177,9 @@ func (g *Guard) warnOnce(limits []query.Limit) string {
 		return ""
 	}
 	_ = warned.Save(path, g.Now)
+	if len(g.Unread) > 0 {
+		sentences = append(sentences, agents.UnreadNote(g.Unread)+".")
+	}
 	return prefix + strings.Join(sentences, " ")
 }
 

@@ -210,7 +210,7 @@ func (r Report) notes() []string {
 	}{
 		{func(s *query.Sum) int64 { return s.Unpriced }, "%s tokens are unpriced, and in no cost (%s). `codex-exporter prices MODEL` shows how to add a price."},
 		{func(s *query.Sum) int64 { return s.Estimated }, "~ includes %s tokens at estimated rates (%s)."},
-		{func(s *query.Sum) int64 { return s.Unfinished }, "%s of the requests were logged without a stop reason, so their output and cost may be too low (%s)."},
+		{func(s *query.Sum) int64 { return s.Unfinished }, "%s of the requests were logged without their full output count, so their output and cost may be too low (%s)."},
 		{func(s *query.Sum) int64 { return s.Fallback }, "%s tokens come from logs that name no model, and are shown as %s."},
 	} {
 		if tokens := note.tokens(&r.Totals.Sum); tokens > 0 {

@@ -29,6 +29,7 @@ type periodJSON struct {
 	Requests       int64    `json:"requests"`
 	Tokens         int64    `json:"total_tokens"`
 	UnpricedTokens int64    `json:"unpriced_tokens"`
+	Unfinished     int64    `json:"unfinished_requests,omitzero"`
 	Estimated      int64    `json:"estimated_tokens,omitzero"`
 	Budget         float64  `json:"budget_usd,omitzero"`
 	BudgetSpent    bool     `json:"budget_spent,omitzero"`
@@ -95,7 +96,7 @@ func newSpend(s query.Spend) spendJSON {
 }
 
 func newPeriod(p query.Period) periodJSON {
-	out := periodJSON{Requests: p.Requests, Tokens: p.Tokens.Total(), UnpricedTokens: p.Unpriced, Estimated: p.Estimated, Budget: p.Budget, BudgetSpent: p.Spent()}
+	out := periodJSON{Requests: p.Requests, Tokens: p.Tokens.Total(), UnpricedTokens: p.Unpriced, Unfinished: p.Unfinished, Estimated: p.Estimated, Budget: p.Budget, BudgetSpent: p.Spent()}
 	if p.Priced() {
 		out.Cost = new(p.Cost.USD())
 	}

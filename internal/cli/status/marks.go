@@ -33,3 +33,11 @@ func spentMark(s *query.Summary) (parts []string) {
 	}
 	return parts
 }
+
+// unreadMark names the agents whose usage the line leaves out.
+func unreadMark(s *query.Summary) (parts []string) {
+	if len(s.Unread) > 0 {
+		parts = append(parts, "not read: "+strings.Join(s.Unread, ", "))
+	}
+	return parts
+}

@@ -111,6 +111,9 @@ func addSpend(rows *human.Table, spend query.Spend) {
 		if p.Unpriced > 0 {
 			notes = append(notes, human.Brief(p.Unpriced)+" tokens have no price")
 		}
+		if p.Unfinished > 0 {
+			notes = append(notes, "may be too low: the logs lack output of "+human.Plural(p.Unfinished, "request"))
+		}
 		rows.Add("", title, p.MarkedPrice(), strings.Join(notes, "; "))
 	}
 	add("Today", spend.Today)
@@ -120,7 +123,7 @@ func addSpend(rows *human.Table, spend query.Spend) {
 
 // printLine gives each home's quota, and then the spend of all.
 func printLine(w io.Writer, s *query.Summary) error {
-	parts := spentMark(s)
+	parts := append(spentMark(s), unreadMark(s)...)
 	for _, home := range s.Homes {
 		for i, q := range home.Quotas {
 			part := q.Window + " " + human.Percent(q.Left()) + " left"

@@ -24,6 +24,8 @@ type Record struct {
 	// Estimated marks a cost at rates that no price list states.
 	Estimated bool `json:"cost_estimated"`
 	Retracted bool `json:"retracted"`
+	// TooLow marks a request whose log may lack a part of the output.
+	TooLow bool `json:"cost_too_low"`
 
 	// Labels are the tags and the constant labels, under their names as fields.
 	Labels map[string]string `json:"-"`
@@ -35,7 +37,7 @@ type Record struct {
 func New(from *group.Record) *Record {
 	r := &Record{
 		ID: from.ID(), Version: from.Version, RequestEvent: query.NewRequestEvent(&from.Entry),
-		Estimated: from.Price.Estimate, Retracted: from.Retracted,
+		Estimated: from.Price.Estimate, Retracted: from.Retracted, TooLow: from.Request.Unfinished,
 		Labels: LabelsOf(from), Published: time.UnixMilli(max(from.Published, from.Time.UnixMilli())),
 	}
 	if !from.Retracted {

@@ -56,7 +56,7 @@ func (v *visit) newPeriod(id, title string, of query.Period) period {
 		p.Used = "An unknown part"
 		p.Rest = ""
 		p.Meter = meter{Filled: 1, Tone: "hatched"}
-	case of.Unpriced > 0:
+	case of.TooLow():
 		p.Used = "At least " + p.Used
 		p.Rest = bound + p.Rest
 		p.Meter.Open = mostlyUnpriced(of.Sum)

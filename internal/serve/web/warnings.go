@@ -66,6 +66,15 @@ func (v *visit) warnOfLedger() {
 	v.warnOfMissing(histories)
 	v.warnOfEmpty(histories)
 	v.warnOfSkips()
+	v.warnOfUnread()
+}
+
+func (v *visit) warnOfUnread() {
+	unread := slices.DeleteFunc(slices.Clone(v.Unread), func(agent string) bool { return !v.Place.filter.Allows("agent", agent) })
+	if len(unread) > 0 {
+		v.warn(warning{Title: "Logs that are not read", Text: "The figures and budgets leave out " + strings.Join(unread, ", ") + ".",
+			Step: "To count every agent, set agents to auto, or run", Command: "serve --agents auto"})
+	}
 }
 
 // warnOfHidden names the homes whose history is out of view, the last used first.
@@ -153,9 +162,8 @@ func (v *visit) warnOfUsage(total query.Sum, offers query.Sums[query.Offer]) {
 			Step: "If you know the model, set fallback_model.", Level: mild})
 	}
 	if total.Unfinished > 0 {
-		// No other agent logs a response before it has ended.
-		text := fmt.Sprintf("Claude Code logged no final output count for %s, only a placeholder, so the true cost can be higher.", human.Plural(total.Unfinished, "request"))
-		v.warn(warning{Title: "Placeholder counts", Text: text, Step: "If that is common, update Claude Code.", Level: mild})
+		text := fmt.Sprintf("Costs marked + may be too low: the logs lack the full output count of %s.", human.Plural(total.Unfinished, "request"))
+		v.warn(warning{Title: "Incomplete counts", Text: text, Step: "To see whose they are, run", Command: "doctor", Level: mild})
 	}
 }
 

@@ -49,8 +49,10 @@ type State struct {
 	Models []string
 	// Missing are the paths of the homes that have no folder.
 	Missing []string
-	Skips   []follow.Skips
-	Losses  []ledger.Loss
+	// Unread names the agents that are off, but have logs.
+	Unread []string
+	Skips  []follow.Skips
+	Losses []ledger.Loss
 	// These say that the latest attempt failed.
 	CannotRead, CannotSave, CannotReload bool
 

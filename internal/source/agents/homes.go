@@ -161,6 +161,21 @@ func FindOff(c *config.Config, env config.Env) (all []Off) {
 	return all
 }
 
+// Unread names the agents that are off, but have logs.
+func Unread(c *config.Config, env config.Env) (names []string) {
+	for _, off := range FindOff(c, env) {
+		if off.HasLogs {
+			names = append(names, off.Agent)
+		}
+	}
+	return names
+}
+
+// UnreadNote tells the user of some Unread agents, in a sentence without its full stop.
+func UnreadNote(names []string) string {
+	return "Logs of " + strings.Join(names, ", ") + " are here, but not read, so no total or budget has them; --agents auto counts them"
+}
+
 // DefaultHomes returns where an agent keeps its logs in this environment.
 func DefaultHomes(agent source.Agent, env config.Env) []string { return homesIn(env, agent.Homes) }
 
