@@ -79,7 +79,11 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
-	server := serve.NewServer(l, settings, a.env, a.logger, a.now)
+	env := a.env
+	if options.demo {
+		env = config.Env{} // The demo says nothing of the user's own logs.
+	}
+	server := serve.NewServer(l, settings, env, a.logger, a.now)
 	return followLogs(ctx, a, server, settings.Config, options.pushOptions, hangups)
 }
 

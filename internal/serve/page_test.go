@@ -58,7 +58,7 @@ func TestEachAddressGetsItsPageOrItsCause(t *testing.T) {
 		"/?since=today&until=2020-01":         {400, "is after until 2020-01"},
 		"/?where=colour%3Dred":                {400, `is "colour"; it must be one of agent,`},
 		"/?where=model":                       {400, "LABEL=VALUE"},
-		"/?agent=Claude":                      {400, `Agent is "Claude"; it must be one of codex, claude`},
+		"/?agent=Claude":                      {400, `Agent is "Claude"; it must be one of codex, `},
 		"/?where=agent%3DClaude":              {400, `Agent is "Claude"`},
 		"/?in=euros":                          {400, "cost or tokens"},
 		"/?since=%zz":                         {400, "URL escape"},

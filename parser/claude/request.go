@@ -95,7 +95,10 @@ func (p *logParser) count() {
 	}
 	if request != r.Request {
 		r.Request = request
-		p.request(r.Key, r.Time, request)
+		// A proxy's guess of the input waits for the response's end, since a counter cannot take it back.
+		if isGuess := request.Partial && request.Tokens == (usage.Tokens{Input: request.Tokens.Input}); !isGuess {
+			p.request(r.Key, r.Time, request)
+		}
 	}
 	for i, a := range l.advice {
 		key := usage.NewKey("claude advice", "", int64(r.Key), int64(i))
