@@ -59,14 +59,14 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} has no price for {{ $labels.model }} at tier {{ $labels.tier }}, so its spend is too low. Add one to the prices file."
+          summary: "{{ $labels.instance }} has no price for {{ $labels.model }} at tier {{ $labels.tier }}, so its spend is too low. Add one at prices_url, or run codex-exporter prices update there."
 
       - alert: CodexPriceTableStale
         expr: time() - codex_exporter_prices_timestamp_seconds > 90 * 86400
         labels:
           severity: info
         annotations:
-          summary: "The prices on {{ $labels.instance }} are over 90 days old. Upgrade the exporter, or import newer ones."
+          summary: "The prices on {{ $labels.instance }} are over 90 days old. Upgrade the exporter, or run codex-exporter prices update."
 
   - name: codex-rate-limits
     rules:

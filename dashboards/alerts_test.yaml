@@ -54,9 +54,9 @@ tests:
         eval_time: 80m
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, model: old, tier: standard}
-            exp_annotations: {summary: "a has no price for old at tier standard, so its spend is too low. Add one to the prices file."}
+            exp_annotations: {summary: "a has no price for old at tier standard, so its spend is too low. Add one at prices_url, or run codex-exporter prices update there."}
           - exp_labels: {severity: warning, instance: a, model: new, tier: flex}
-            exp_annotations: {summary: "a has no price for new at tier flex, so its spend is too low. Add one to the prices file."}
+            exp_annotations: {summary: "a has no price for new at tier flex, so its spend is too low. Add one at prices_url, or run codex-exporter prices update there."}
       - {alertname: CodexUnpricedUsage, eval_time: 140m}
 
   - name: prices that turn 90 days old after one minute
@@ -69,7 +69,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: info, instance: a}
-            exp_annotations: {summary: "The prices on a are over 90 days old. Upgrade the exporter, or import newer ones."}
+            exp_annotations: {summary: "The prices on a are over 90 days old. Upgrade the exporter, or run codex-exporter prices update."}
 
   - name: a limit fills, and resets
     interval: 1m

@@ -24,7 +24,7 @@ var stages = [][]string{
 	{"internal/text/...", "internal/version", "internal/saturate", "internal/atomicfile", "internal/launch"},
 	{"parser/...", "pricing"},
 	{"exporter", "internal/litellm"},
-	{"internal/config"},
+	{"internal/config", "internal/pricefile"},
 	{"internal/source/..."},
 	{"internal/audit", "internal/service"},
 	{"internal/ledger/count"},

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-
-	"github.com/codex-exporter/codex-exporter/internal/text/yamlfile"
 )
 
 //go:embed prices.yaml
@@ -64,9 +62,7 @@ func lastEntry(text string) int {
 }
 
 func readBuiltIn(text string) file {
-	root, err := yamlfile.Parse("prices.yaml", []byte(text))
-	mustBeSound(err)
-	f, err := readFile(root)
+	f, err := parseFile("prices.yaml", text)
 	mustBeSound(err)
 	return f
 }

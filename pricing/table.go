@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
 	"github.com/codex-exporter/codex-exporter/internal/text/yamlfile"
 )
 
 // maxAliasChain is how many names may lie between a logged one and its rates.
 const maxAliasChain = 8
+
+// never is later than any request.
+var never = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Table is a list of prices. It never changes, and is safe for concurrent use.
 type Table struct {
@@ -50,19 +53,14 @@ func newTable() *Table {
 // Load returns the built-in table with the file at path laid over it, model by
 // model. An empty path gives the built-in table.
 func Load(path string) (*Table, error) {
-	t := Default()
 	if path == "" {
-		return t, nil
+		return Default(), nil
 	}
-	root, err := yamlfile.Read(path)
+	text, err := wholefile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.overlay(root); err != nil {
-		return nil, err
-	}
-	t.addToDigest(strconv.FormatUint(root.Digest, 16))
-	return t, nil
+	return Layered(Layer{Name: path, Text: text})
 }
 
 // Date is the day on which the table was last brought up to date: the later of
@@ -106,8 +104,8 @@ func (t *Table) overlay(root yamlfile.Node) error {
 		t.date = f.date
 	}
 	maps.Copy(t.multipliers, f.multipliers)
-	t.customTiers = slices.Collect(maps.Keys(f.multipliers))
-	t.adjustments = f.adjustments
+	t.customTiers = slices.AppendSeq(t.customTiers, maps.Keys(f.multipliers))
+	t.adjustments = append(f.adjustments, t.adjustments...) // The first that matches holds.
 	if f.surcharges != nil {
 		t.customSurcharges = true
 		if err := t.surcharges.read(*f.surcharges); err != nil {
@@ -117,7 +115,6 @@ func (t *Table) overlay(root yamlfile.Node) error {
 	for _, e := range f.entries {
 		t.replace(e.model)
 	}
-	never := time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, e := range f.entries {
 		if err := t.checkAlias(e.model.Name, time.Time{}, never, maxAliasChain); err != nil {
 			return e.node.Errorf("%s: %v", e.model.Name, err)
@@ -146,6 +143,9 @@ func (t *Table) replace(m *Model) {
 	t.customFrom[m] = first
 	if get, ok := t.byLowerCase[lowerCase(m.Name)]; ok {
 		old := get()
+		if from := t.customFrom[old]; old.Place != "" && from.Before(first) {
+			t.customFrom[m] = from
+		}
 		delete(t.exact, old.Name)
 		if old.Name != m.Name {
 			t.rename(old.Name, m.Name)

@@ -139,7 +139,7 @@ func TestReloadTakesGoodFilesAndKeepsTheOldOnesForBad(t *testing.T) {
 		t.Errorf("the log does not name the line:\n%s", &p.log)
 	}
 	p.end(syscall.SIGTERM)
-	if _, stderr, status := u.run("serve"); status != 2 || !strings.Contains(stderr, "prices.yaml:3") {
+	if _, stderr, status := u.run("serve", "--once"); status != 0 || !strings.Contains(stderr, "prices.yaml:3") {
 		t.Errorf("a start with bad prices: status %d, %s", status, stderr)
 	}
 }

@@ -90,7 +90,7 @@ func decideHook(ctx context.Context, a *app, agentName string, hook guard.Hook) 
 	if !ok {
 		return guard.Answer{}, fmt.Errorf("--for is %q; use codex or claude", agentName)
 	}
-	settings, err := a.readSettings()
+	settings, err := readSettingsOrLastGood(a)
 	if err != nil || settings.Config.Budgets == (config.Budgets{}) {
 		return guard.Answer{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
+	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
 func pricesCommand(a *app) *cobra.Command {
@@ -26,7 +27,7 @@ func pricesCommand(a *app) *cobra.Command {
 		RunE:  func(_ *cobra.Command, args []string) error { return runPrices(a, args, format) },
 	}
 	addFormatFlag(command, &format, "table", "json")
-	command.AddCommand(&cobra.Command{
+	command.AddCommand(pricesUpdateCommand(a), &cobra.Command{
 		Use:   "import FILE [PATTERN...]",
 		Short: "Turn LiteLLM's price list into a price overlay",
 		Long: `Turn LiteLLM's model_prices_and_context_window.json into a price overlay, on standard output.
@@ -75,7 +76,12 @@ func importPrices(ctx context.Context, a *app, path string, patterns []string) e
 	if err != nil {
 		return err
 	}
-	overlay, err := litellm.Import(path, data, settings.Prices, a.now(), patterns)
+	// A fetched list stays out of the overlay, or its next update would have no effect.
+	current, err := pricing.Load(settings.Config.Prices)
+	if err != nil {
+		current = settings.Prices // The overlay names a model of the fetched list.
+	}
+	overlay, err := litellm.Import(path, data, current, a.now(), patterns)
 	if err != nil {
 		return err
 	}
@@ -84,21 +90,25 @@ func importPrices(ctx context.Context, a *app, path string, patterns []string) e
 	}
 	used, err := modelsInUse(ctx, a, settings)
 	a.warnOf(err, "Cannot tell which models are in use")
-	for _, note := range overlay.Notes(used...) {
+	for _, note := range overlay.Notes(namesOf(used)...) {
 		fmt.Fprintln(a.stderr, human.Printable(note))
 	}
 	return overlay.Write(a.stdout)
 }
 
 // modelsInUse lists the models that the ledger has, the dearest first.
-func modelsInUse(ctx context.Context, a *app, settings serve.Settings) (names []string, err error) {
+func modelsInUse(ctx context.Context, a *app, settings serve.Settings) ([]query.Share, error) {
 	var sums query.Sums[string]
-	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
+	err := a.ask(ctx, settings, func(l *ledger.Ledger) error {
 		sums = query.Sums[string]{}
 		return l.Facts.Sums(ledger.Selection{}, func(sum *count.Sum) { sums.At(sum.Request.Model).AddSum(sum) })
 	})
-	for _, share := range query.Rank(sums) {
-		names = append(names, share.Name)
+	return query.Rank(sums), err
+}
+
+func namesOf(shares []query.Share) (names []string) {
+	for i := range shares {
+		names = append(names, shares[i].Name)
 	}
-	return names, err
+	return names
 }

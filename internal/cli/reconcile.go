@@ -24,7 +24,8 @@ func reconcileCommand(a *app) *cobra.Command {
 
 A file is the dashboard's export of completions, as CSV or JSON, or a page of the Admin API's
 /v1/organization/usage/completions. If some files hold records from 'codex-exporter export', as
-JSONL or CSV, those take the ledger's place. - reads standard input. No connection is opened.`,
+JSONL or CSV, or from the Collector's file exporter, those take the ledger's place. - reads standard
+input. No connection is opened.`,
 		Example: `  codex-exporter reconcile completions_usage_2026-10-01_2026-10-31.csv
   codex-exporter reconcile usage.json records/*.jsonl --format json`,
 		Args: cobra.MinimumNArgs(1),

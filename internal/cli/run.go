@@ -162,6 +162,7 @@ func pushAfterRun(ctx context.Context, a *app, c *config.Config, ephemeral bool)
 	if !c.Pushes() && !ephemeral {
 		return checkPush(a, c, pushOptions{})
 	}
+	fetchPricesIfDue(ctx, a, c, afterRun(c, ephemeral).within)
 	settings, err := a.readSettings()
 	if err != nil {
 		return err

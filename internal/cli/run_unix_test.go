@@ -132,7 +132,7 @@ func TestRunSummary(t *testing.T) {
 			fmt.Sprintf("codex-exporter: m: %d tokens (input %d, cached %d; output %d, reasoning %d), $%.6f at your prices\n",
 				input+output, input, a.Cached+b.Cached, output, a.Reasoning+b.Reasoning, float64(input+10*output)/1e6))
 	}
-	if got := u.replay(corpus.Get(t, "streams", "exec-0.177.3-plain").Files["stdout.jsonl"], flags); !strings.HasPrefix(got, "codex-exporter: unknown: ") || !strings.HasSuffix(got, ", unpriced\n") {
+	if got := u.replay(corpus.Get(t, "streams", "exec-0.177.3-plain").Files["stdout.jsonl"], flags); !strings.HasPrefix(got, "codex-exporter: unknown: ") || !strings.Contains(got, ", unpriced\n") {
 		t.Errorf("with no model: %s", got)
 	}
 	streamtest.Equal(t, "no stream", u.replay([]byte("Hello\n"), flags), "codex-exporter: the command reported no usage\n")

@@ -12,6 +12,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/cli/summary"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/pricefile"
 	"github.com/codex-exporter/codex-exporter/internal/run"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
@@ -69,7 +70,7 @@ func (o *watchOptions) wanted() bool { return o.format != nil || o.limit > 0 || 
 
 // newMeter falls back on the built-in prices, so that a typo in a price file does not lift the limit.
 func newMeter(a *app, c *config.Config, command *source.Command) *run.Meter {
-	prices, err := pricing.Load(c.Prices)
+	prices, err := pricefile.Load(c, a.logger)
 	if err != nil {
 		a.logger.Warn("Cannot use the price file; counting this run at the built-in prices", "err", err)
 		prices = pricing.Default()

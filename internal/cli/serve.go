@@ -59,11 +59,8 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 		}
 		defer func() { err = errors.Join(err, endDemo()) }()
 	}
-	settings, err := a.load()
+	settings, err := loadForServe(ctx, a, options.once)
 	if err != nil {
-		return err
-	}
-	if err := settings.Config.CheckNotify(); err != nil {
 		return err
 	}
 	if options.once {
@@ -71,6 +68,7 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 	} else if options.ephemeral {
 		return usageErrorf("--ephemeral needs --once")
 	}
+	reloader := serve.NewReloader(settings.Config, func() (serve.Settings, error) { return reloadForServe(a, settings.Config.StateDir) })
 	l, err := a.openLedger(ctx, settings, ledger.Serve)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -84,11 +82,11 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 		env = config.Env{} // The demo says nothing of the user's own logs.
 	}
 	server := serve.NewServer(l, settings, env, a.logger, a.now)
-	return followLogs(ctx, a, server, settings.Config, options.pushOptions, hangups)
+	return followLogs(ctx, a, server, settings.Config, options.pushOptions, func(ctx context.Context) { reloader.Run(ctx, server, hangups) })
 }
 
 // followLogs runs the server and all that serves it, until a signal or a failure.
-func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions, hangups <-chan os.Signal) error {
+func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions, reload func(context.Context)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	finishPushing, err := startPushing(ctx, a, server, c, options)
 	if err != nil {
@@ -108,24 +106,12 @@ func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Con
 		server.Run(ctx)
 		return nil
 	})
-	for {
-		select {
-		case <-hangups:
-			server.Reload(ctx, func() (serve.Settings, error) { return readServeSettings(a) })
-		case <-ctx.Done():
-			err := group.Wait()
-			finishPushing()
-			a.logger.Info("Stopped")
-			return err
-		}
-	}
-}
-
-// readServeSettings also checks what no other command needs.
-func readServeSettings(a *app) (serve.Settings, error) {
-	s, err := a.readSettings()
-	if err != nil {
-		return s, err
-	}
-	return s, s.Config.CheckNotify()
+	group.Go(func() error {
+		reload(ctx)
+		return nil
+	})
+	err = group.Wait()
+	finishPushing()
+	a.logger.Info("Stopped")
+	return err
 }

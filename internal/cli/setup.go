@@ -8,10 +8,10 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/follow"
+	"github.com/codex-exporter/codex-exporter/internal/pricefile"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
-	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
 // load reads the settings and the prices, and sets up the logger.
@@ -23,22 +23,27 @@ func (a *app) load() (serve.Settings, error) {
 	return s, err
 }
 
-func (a *app) readSettings() (serve.Settings, error) {
+func (a *app) readConfig() (*config.Config, error) {
 	c, err := config.Load(a.flags, a.env)
 	if err == nil && a.demoDir != "" {
 		c, err = demoConfig(a, &c)
 	}
 	if err != nil {
+		return nil, err
+	}
+	return &c, agents.Check(&c)
+}
+
+func (a *app) readSettings() (serve.Settings, error) {
+	c, err := a.readConfig()
+	if err != nil {
 		return serve.Settings{}, err
 	}
-	if err := agents.Check(&c); err != nil {
-		return serve.Settings{}, err
-	}
-	prices, err := pricing.Load(c.Prices)
+	prices, err := pricefile.Load(c, c.Log.Logger(a.stderr))
 	if err != nil {
 		return serve.Settings{}, config.Invalid(err)
 	}
-	return serve.Settings{Config: &c, Prices: prices}, nil
+	return serve.Settings{Config: c, Prices: prices}, nil
 }
 
 // findHomes returns the configured homes. A named home must exist.

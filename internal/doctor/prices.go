@@ -69,10 +69,10 @@ func (e *Exam) checkPrices(t *holdings) check {
 	date := e.Prices.Date()
 	age := max(int(e.Now.Sub(date).Hours()/24), 0)
 	if f := c.add(OK, "The price table is from %s, %s ago", date.Format(time.DateOnly), human.Plural(age, "day")); age > staleAfter {
-		f.Level, f.Advice = Warning, "Update codex-exporter, or refresh the prices with `codex-exporter prices import`."
+		f.Level, f.Advice = Warning, "Update codex-exporter, or refresh the prices with `codex-exporter prices update`."
 	}
 	c.addList(Warning, t.largestFirst(unpriced, e.whyUnpriced), "unpriced model", "whose tokens are counted, but are in no cost",
-		"Add the price to a file and pass it with --prices; `codex-exporter prices MODEL` shows the form. Reports then mend by themselves.")
+		"Run `codex-exporter prices update`. If the list lacks it, add the price to a file and pass that with --prices; `codex-exporter prices MODEL` shows the form. Reports then mend by themselves.")
 	c.addList(Note, t.largestFirst(estimated, e.whyEstimated), "model", "priced by an estimate", "If you know the real rates, put them in a file for --prices.")
 	c.addList(Note, t.largestFirst(assumed, func(query.Offer) string { return `labelled fallback="true"` }), "model",
 		"assumed as a fallback, for logs that name none", "If those sessions used another model, set fallback_model.")

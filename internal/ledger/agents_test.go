@@ -50,7 +50,9 @@ func TestTheOtherAgentsCountOnceFromLogsAndStreamsInEitherOrder(t *testing.T) {
 			fromLogs.want(t, logged.Counts, *logged.Requests)
 			capture(t, c, home)
 			same(t, "facts after a stream that follows its logs", fromLogs.facts(), m.serve().facts())
-			same(t, "facts of both in one scan", fromLogs.facts(), newAgentsMachine(t, home).serve().facts())
+			// Only Claude Code's stream shows that it has an API key.
+			both := strings.ReplaceAll(strings.Join(newAgentsMachine(t, home).serve().facts(), "\n"), "Billing:api", "Billing:unknown")
+			same(t, "facts of both in one scan", strings.ReplaceAll(strings.Join(fromLogs.facts(), "\n"), "Billing:api", "Billing:unknown"), both)
 
 			dir := t.TempDir()
 			m = newAgentsMachine(t, filepath.Join(dir, "home"))

@@ -25,15 +25,22 @@ type View struct {
 	MaxLabelValues int
 	// Labels are the constant labels.
 	Labels map[string]string
-	Now    func() time.Time
+	// Repos are the patterns of the repositories that metrics and records may name. Empty is all.
+	Repos []string
+	// SendSince is the time of the first request whose record is sent, or zero.
+	SendSince time.Time
+	Now       func() time.Time
 }
 
 // NewView takes a view's settings from the config.
 func NewView(c *config.Config, prices *pricing.Table, now func() time.Time) View {
-	return View{Zone: c.Timezone.Location, MaxLabelValues: c.Metrics.MaxLabelValues, Labels: c.Labels.Constant, Now: now, Settings: count.Settings{
+	view := View{Zone: c.Timezone.Location, MaxLabelValues: c.Metrics.MaxLabelValues, Labels: c.Labels.Constant, Now: now, Settings: count.Settings{
 		Prices: prices, FallbackModel: c.FallbackModel, Machine: c.Machine,
 		HashProjects: c.Labels.Project == config.ProjectHash, HideProjects: c.Labels.Project == config.ProjectOff,
 	}}
+	view.Repos = c.Labels.Repos
+	view.SendSince = c.OTLP.Since.Start(c.Timezone)
+	return view
 }
 
 // contents is a ledger's tables as seen through a view. The parts of a Ledger share one.
@@ -51,6 +58,7 @@ type contents struct {
 	counting group.View
 	reader   *group.Reader
 	display  count.Display
+	outgoing outgoing
 	// settingsDigest is a hash of the settings that bear on the sums of every group.
 	settingsDigest uint64
 
@@ -87,6 +95,7 @@ func (c *contents) applyView() {
 	c.settingsDigest = usage.NewKey(version.String(), c.view.FallbackModel, sumsRevision, int64(c.view.Prices.Digest()))
 	c.reader = group.NewReader(&c.counting)
 	c.display = count.Display{Settings: c.view.Settings, Parent: c.parentOf}
+	c.outgoing = outgoing{display: &c.display, repos: c.view.Repos}
 }
 
 // sumsDigest is a hash of all that bears on a group's sums, apart from its pieces. It is never 0.

@@ -80,6 +80,9 @@ func (cs *Counters) present() builtFor {
 	}
 	slices.Sort(ids)
 	series := usage.NewKey(strconv.FormatBool(c.view.HashProjects), strconv.FormatBool(c.view.HideProjects), append(ids, c.state.Generation)...)
+	for _, pattern := range c.view.Repos {
+		series = usage.NewKey("repos", pattern, int64(series))
+	}
 	return builtFor{epoch: c.epoch, series: series}
 }
 
@@ -119,7 +122,7 @@ func (cs *Counters) replay(totals Totals, add func(*count.Publication)) error {
 		}
 		seen++
 		if c.homes.isOwn(p.HomeID) {
-			c.display.Apply(&p.Entry)
+			c.outgoing.apply(&p.Entry)
 			cs.caps.Learn(p)
 			cs.caps.Mask(&p.Entry, p.Capped)
 			add(p)

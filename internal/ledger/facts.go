@@ -19,7 +19,7 @@ type Selection struct {
 	Start, End time.Time
 	// Sessions, if set, limits the reading to their groups. Those may hold other sessions too.
 	Sessions []count.SessionID
-	// Own leaves out the usage that was merged from other machines.
+	// Own is for the metrics. It leaves out the usage that was merged from other machines, and applies labels.repos.
 	Own bool
 
 	// Each and Together are for Sums. Each asks for a sum of its own for each request, as a question about turns must.
@@ -66,7 +66,7 @@ func (f *Facts) Sums(sel Selection, emit func(*count.Sum)) error {
 		}
 		for i := range sums {
 			if sum := &sums[i]; sel.has(sum.Time) {
-				f.contents.display.Apply(&sum.Entry)
+				f.show(&sum.Entry, sel)
 				emit(sum)
 			}
 		}
@@ -110,10 +110,18 @@ func (f *Facts) count(g *group.Group, sel Selection, emit func(*count.Entry)) er
 	return c.reader.Count(pieces, include, func(e *count.Entry) {
 		if sel.has(e.Time) {
 			c.homes.placeReading(e, g)
-			c.display.Apply(e)
+			f.show(e, sel)
 			emit(e)
 		}
 	})
+}
+
+func (f *Facts) show(e *count.Entry, sel Selection) {
+	if sel.Own {
+		f.contents.outgoing.apply(e)
+	} else {
+		f.contents.display.Apply(e)
+	}
 }
 
 // storedSums appends a group's stored sums, and reports whether they can answer the question.

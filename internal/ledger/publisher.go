@@ -66,7 +66,7 @@ func (pub *publisher) emit(p *count.Publication) {
 	p.LabelSet = pub.labelSet
 	p.TurnID = "" // No counter needs it.
 	logged := p.Session
-	c.display.Apply(&p.Entry)
+	c.outgoing.apply(&p.Entry)
 	if !p.Retracts {
 		p.Capped = pub.caps.Decide(&p.Entry, c.view.MaxLabelValues)
 	}

@@ -96,7 +96,7 @@ func (r *recordReader) each(pieces []*piece.Piece, visit func(*group.Record)) er
 		if !c.homes.isOwn(record.HomeID) {
 			return
 		}
-		c.display.Apply(&record.Entry)
+		c.outgoing.apply(&record.Entry)
 		record.Labels = r.labelsOf(record.LabelSet)
 		r.prices.raise(record)
 		visit(record)

@@ -20,6 +20,8 @@ type Cursor struct {
 	Group            int64 `json:"Book,omitzero"`
 	// Away are the homes that were out of view, and so were passed over. When one is back, all is sent again.
 	Away []int64 `json:",omitzero"`
+	// Since is the time before which records were passed over, in Unix seconds. When the setting is moved back, all is sent again.
+	Since int64 `json:",omitzero"`
 }
 
 // Unsent visits the records that serve has published or changed since the stored cursor, each with
@@ -38,25 +40,27 @@ func (rs *Records) Unsent(visit func(*group.Record, Cursor) error) (*Cursor, err
 		if order < 0 || len(g.Published) == 0 {
 			return nil
 		}
-		at := Cursor{Generation: from.Generation, Through: from.Through, Changed: g.Changed, Group: g.Key, Away: from.Away}
+		at := Cursor{Generation: from.Generation, Through: from.Through, Changed: g.Changed, Group: g.Key, Away: from.Away, Since: from.Since}
 		return r.ofGroup(g, func(record *group.Record) error {
 			at.Records++
-			if record.Changed > from.Through && (order > 0 || at.Records > from.Records) {
+			if record.Changed > from.Through && (order > 0 || at.Records > from.Records) && !record.Time.Before(c.view.SendSince) {
 				failure = visit(record, at)
 			}
 			return failure
 		})
 	})
-	return &Cursor{Generation: from.Generation, Through: c.state.Sequence, Away: from.Away}, cmp.Or(failure, c.describe(err))
+	return &Cursor{Generation: from.Generation, Through: c.state.Sequence, Away: from.Away, Since: from.Since}, cmp.Or(failure, c.describe(err))
 }
 
 // sent returns the stored cursor, as far as it still holds.
 func (rs *Records) sent() Cursor {
 	c := rs.contents
 	cursor := c.state.Sent
-	if cursor.Generation != c.state.Generation || slices.ContainsFunc(cursor.Away, c.homes.isOwn) {
+	since := max(c.view.SendSince.Unix(), 0)
+	if cursor.Generation != c.state.Generation || since < cursor.Since || slices.ContainsFunc(cursor.Away, c.homes.isOwn) {
 		cursor = Cursor{Generation: c.state.Generation}
 	}
+	cursor.Since = since
 	cursor.Away = nil
 	for _, h := range c.homes.known {
 		if h.stored.Served && !c.homes.isOwn(h.stored.ID) {

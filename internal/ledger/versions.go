@@ -60,7 +60,8 @@ func (c *contents) recordSettings() uint64 {
 		Hash, Hide bool
 		Labels     map[string]string
 		Homes      []group.Home
-	}{v.Machine, v.HashProjects, v.HideProjects, v.Labels, homes})
+		Repos      []string
+	}{v.Machine, v.HashProjects, v.HideProjects, v.Labels, homes, v.Repos})
 	return usage.NewKey("records", text, int64(c.settingsDigest))
 }
 

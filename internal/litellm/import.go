@@ -19,6 +19,9 @@ import (
 	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
+// longestName is that of a label. YAML writes a longer key on two lines, which pricing.Layer.Imported does not allow.
+const longestName = 128
+
 // Overlay is the outcome of an import. It takes the place of the overlay that
 // was in force, and so holds that one's entries too.
 type Overlay struct {
@@ -148,7 +151,7 @@ func (o *Overlay) readRows(list map[string]json.RawMessage) map[string]row {
 			o.NoPrice = append(o.NoPrice, name)
 		case in == 0 && out == 0:
 			o.Zero = append(o.Zero, name)
-		case name == "" || name == "<<" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }):
+		case name == "" || name == "<<" || len(name) > longestName || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }):
 			o.Faults = append(o.Faults, fmt.Sprintf("%q is not a model's name", name))
 		case seen[strings.ToLower(name)]:
 			o.Faults = append(o.Faults, name+": the list has it in another case too")

@@ -11,9 +11,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
-// Notes says what the import did. Each change to one of the used models, named
-// as they were logged, comes first and has a line of its own.
-func (o *Overlay) Notes(used ...string) []string {
+// Changes counts the changes, and has a line for each change to one of the used models, named as they were logged.
+func (o *Overlay) Changes(used ...string) []string {
 	notes := []string{fmt.Sprintf("%d new, %d changed, %d unchanged", len(o.Added), len(o.Changed), len(o.Unchanged))}
 	taken := slices.Concat(o.Changed, o.Added)
 	for _, logged := range used {
@@ -26,6 +25,12 @@ func (o *Overlay) Notes(used ...string) []string {
 			}
 		}
 	}
+	return notes
+}
+
+// Notes says what the import did: the Changes, and then what was left out.
+func (o *Overlay) Notes(used ...string) []string {
+	notes := o.Changes(used...)
 	for _, group := range []struct {
 		what  string
 		names []string

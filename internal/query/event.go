@@ -59,6 +59,7 @@ type RequestEvent struct {
 	Tier      string `json:"tier"`
 	Effort    string `json:"effort"`
 	Provider  string `json:"provider"`
+	Billing   string `json:"billing"`
 	Aggregate bool   `json:"aggregate"`
 	Polling   bool   `json:"polling"`
 	CacheMiss string `json:"cache_miss"`
@@ -77,7 +78,7 @@ func NewRequestEvent(e *count.Entry) RequestEvent {
 	r := &e.Request
 	event := RequestEvent{
 		EventHeader: NewEventHeader("request", e), Turn: TurnOf(e),
-		Model: r.Model, Fallback: r.Fallback, Tier: r.Tier, Effort: r.Effort, Provider: r.Provider,
+		Model: r.Model, Fallback: r.Fallback, Tier: r.Tier, Effort: r.Effort, Provider: r.Provider, Billing: BillingOf(e),
 		Aggregate: r.Aggregate, Polling: r.Polling, CacheMiss: e.Miss.Cause,
 		TokenFields: NewTokenFields(r.Tokens), MissedTokens: e.Miss.Tokens, WebSearches: r.WebSearches,
 	}
@@ -90,6 +91,9 @@ func NewRequestEvent(e *count.Entry) RequestEvent {
 	}
 	return event
 }
+
+// BillingOf is the label billing of a request. One that an earlier release published has none.
+func BillingOf(e *count.Entry) string { return cmp.Or(string(e.Request.Billing), count.Unknown) }
 
 // TurnOf is the label turn of an entry.
 func TurnOf(e *count.Entry) string { return cmp.Or(e.TurnID, count.Unknown) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // Label is one thing that can be said of a request.
@@ -41,6 +42,7 @@ var labels = []Label{
 	{Name: "repo", Of: func(e *count.Entry) string { return e.Session.Repo }},
 	{Name: "branch", Of: func(e *count.Entry) string { return e.Session.Branch }},
 	{Name: "provider", Of: func(e *count.Entry) string { return e.Request.Provider }},
+	{Name: "billing", Values: []string{string(usage.BillingPlan), string(usage.BillingAPI), count.Unknown}, Of: BillingOf},
 	{Name: "account", Of: func(e *count.Entry) string { return e.Session.Account }},
 	{Name: "machine", Of: func(e *count.Entry) string { return e.Machine }},
 	{Name: "cache_miss", Values: count.MissCauses(), Of: func(e *count.Entry) string { return e.Miss.Cause }},

@@ -21,7 +21,7 @@ func (q *Query) checkReprice() error {
 	for _, m := range q.Prices.Models() {
 		names = append(names, m.Name)
 	}
-	return fmt.Errorf("--reprice is %q, which has no price; did you mean %s? 'codex-exporter prices' lists the models",
+	return fmt.Errorf("--reprice is %q, which has no price; did you mean %s? 'codex-exporter prices' lists the models, and 'prices update' fetches new ones",
 		q.Reprice, human.Nearest(q.Reprice, names))
 }
 

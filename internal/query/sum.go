@@ -22,6 +22,7 @@ type Sum struct {
 	// Unpriced, Estimated and Fallback count the tokens that have no price, an
 	// estimated one, or an assumed model.
 	Unpriced, Estimated, Fallback int64
+	UnpricedModels                UnpricedModels
 	// Custom counts the tokens whose price is from the user's price file.
 	Custom int64
 	// Credits is an estimate, and covers only the Credited tokens: those with a known rate.
@@ -50,6 +51,7 @@ func (s *Sum) add(e *count.Entry, requests int64, last time.Time) {
 	one.MissedCost = e.Miss.Cost
 	if !e.Price.Priced {
 		one.Unpriced = one.Tokens.Total()
+		one.UnpricedModels[0] = e.Request.Model
 	}
 	if e.Price.Estimate {
 		one.Estimated = one.Tokens.Total()
@@ -80,6 +82,7 @@ func (s *Sum) Merge(t *Sum) {
 	s.Tokens = s.Tokens.Add(t.Tokens)
 	s.Cost = saturate.Add(s.Cost, t.Cost)
 	s.Unpriced += t.Unpriced
+	s.UnpricedModels.merge(&t.UnpricedModels)
 	s.Estimated += t.Estimated
 	s.Fallback += t.Fallback
 	s.Unfinished += t.Unfinished

@@ -115,7 +115,7 @@ func (c *Comparison) reset() {
 		p := c.pairAt(day, c.nameOf(day, b.model))
 		p.theirs = p.theirs.plus(counts)
 		if b.tier != "" {
-			p.theirTiers[decode.Tier(b.tier)] += counts.tokens.Total()
+			p.theirTiers[tierOf(b.tier)] += counts.tokens.Total()
 		}
 	}
 }
@@ -138,6 +138,15 @@ func (c *Comparison) add(sum *count.Sum) {
 	p.ourTiers[cmp.Or(r.Tier, pricing.Standard)] += r.Tokens.Total()
 	p.hasAggregates = p.hasAggregates || r.Aggregate
 	p.hasProxy = p.hasProxy || !direct
+}
+
+// tierOf gives a tier of the export the name that logs have for it.
+func tierOf(exported string) string {
+	tier := strings.TrimSuffix(strings.ToLower(exported), "-tier")
+	if tier == "incentivized" { // Standard requests that were free, in return for sharing their data.
+		return pricing.Standard
+	}
+	return decode.Tier(tier)
 }
 
 func hostOf(e *count.Entry) string {

@@ -25,7 +25,7 @@ const (
 )
 
 var errUnknownFile = errors.New("this is neither OpenAI's usage export, which has start_time and input_tokens, " +
-	"nor records from `codex-exporter export`, which have id and version")
+	"nor records from `codex-exporter export`, which have id and version, nor a file of the OpenTelemetry Collector")
 
 // Files is what the named files hold: OpenAI's exports, and maybe our records.
 type Files struct {

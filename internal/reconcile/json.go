@@ -8,14 +8,15 @@ import (
 	"io"
 )
 
-// object is a page of OpenAI's API, one of its buckets or results, or a record.
+// object is a page of OpenAI's API, one of its buckets or results, a record, or a line of the Collector's.
 // What it holds is decoded one at a time, since an object can be far larger than its text.
 type object struct {
 	row
-	Data    []json.RawMessage `json:"data"`
-	HasMore bool              `json:"has_more"`
-	Results []json.RawMessage `json:"results"`
-	Amount  json.RawMessage   `json:"amount"`
+	Data         []json.RawMessage `json:"data"`
+	HasMore      bool              `json:"has_more"`
+	Results      []json.RawMessage `json:"results"`
+	Amount       json.RawMessage   `json:"amount"`
+	ResourceLogs []resourceLogs    `json:"resourceLogs"`
 }
 
 func decodeObject(text json.RawMessage) (*object, error) {
@@ -149,6 +150,8 @@ func (f *file) addObject(o *object) error {
 			}
 		}
 		return nil
+	case o.ResourceLogs != nil:
+		return f.records.addLogs(o.ResourceLogs)
 	case o.Start != "":
 		if f.export == nil {
 			f.startExport()

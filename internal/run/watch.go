@@ -91,7 +91,7 @@ func (w *watch) sum() *Summary {
 		s.Total.Merge(&model.Sum)
 		if w.Limit > 0 && model.Unpriced > 0 && !w.warnedUnpriced {
 			w.warnedUnpriced = true
-			w.Logger.Warn("--max-cost cannot count unpriced usage; add the model to a price file", "model", model.Name)
+			w.Logger.Warn("--max-cost cannot count unpriced usage; run 'codex-exporter prices update', or add the model to a price file", "model", model.Name)
 		}
 	}
 	s.Limit = query.NewBudget("--max-cost", "the run's budget", w.Limit, s.Total)

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"os"
@@ -24,7 +25,7 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 	}
 	c, logger := config.Default(), slog.New(slog.DiscardHandler)
 	c.Homes, c.StateDir = []config.Home{{Agent: "codex", Path: t.TempDir()}}, t.TempDir()
-	text := []byte(`{"timestamp":"2026-03-01T00:00:00.000Z","type":"session_meta","payload":{"id":"s"}}` + "\n")
+	text := []byte(`{"timestamp":"2026-03-01T00:00:00.000Z","type":"session_meta","payload":{"id":"s","cwd":"/src/hush"}}` + "\n")
 	for i := range requests {
 		text = fmt.Appendf(text, `{"type":"token_usage_record","payload":{"thread_id":"s","response_id":"r%d","usage":{"input_tokens":1}}}`+"\n", i)
 	}
@@ -64,5 +65,11 @@ func TestAStartGivesTheSameCountersWhateverTheCheckpointHolds(t *testing.T) {
 		if kept := info.ModTime().Equal(longAgo); kept != (name == "a sound") {
 			t.Errorf("%s checkpoint was kept: %v", name, kept)
 		}
+	}
+
+	c.Labels.Repos = []string{"acme/*"}
+	start("a private name in the")
+	if saved, err := os.ReadFile(path); err != nil || bytes.Contains(saved, []byte("hush")) || !bytes.Contains(sound, []byte("hush")) {
+		t.Errorf("the checkpoint must lose the name that labels.repos withholds; %v", err)
 	}
 }

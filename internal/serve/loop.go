@@ -120,8 +120,10 @@ func (srv *Server) apply(s Settings) {
 
 func (srv *Server) warnOfFixedSettings(s Settings) {
 	old, c := srv.loop.settings.Config, s.Config
+	fixed := c.OTLP
+	fixed.Since = old.OTLP.Since // It is part of the ledger's view.
 	if c.Listen != old.Listen || c.StateDir != old.StateDir || c.Web.ConfigFile != old.Web.ConfigFile ||
-		c.Log != old.Log || !reflect.DeepEqual(c.OTLP, old.OTLP) {
+		c.Log != old.Log || !reflect.DeepEqual(fixed, old.OTLP) {
 		srv.logger.Warn("Changes to listen, state_dir, web.config_file, log and otlp take effect at the next start")
 	}
 	c.StateDir = old.StateDir

@@ -23,6 +23,8 @@ const refreshWait = 250 * time.Millisecond
 type Settings struct {
 	Config *config.Config
 	Prices *pricing.Table
+	// PricesFault, if set, is why Prices has the last good copy of the price file.
+	PricesFault error
 }
 
 // Server owns the ledger. One goroutine, in Run, reads logs; any may ask for totals.
@@ -90,6 +92,7 @@ func NewServer(l *ledger.Ledger, s Settings, env config.Env, logger *slog.Logger
 		state:      State{Settings: s}, sendsRecords: s.Config.OTLP.Records,
 	}
 	srv.outbox.marks = make(chan mark)
+	srv.reloadFailed.Store(s.PricesFault != nil)
 	srv.apply(s)
 	return srv
 }

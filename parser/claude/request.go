@@ -85,6 +85,7 @@ func (p *logParser) count() {
 	r.Stopped = r.Stopped || len(l.stopReason) > 0
 	request := p.requestOf(&l.bill)
 	request.Effort = p.Saved.Effort
+	request.Billing = billingOfMessage(l.id)
 	request.WeakID = r.Key == id && !looksRandom(l.id)
 	request.Partial, request.Unfinished = !r.Stopped, !r.Stopped
 	request.Tokens = usage.Merged(&r.Request, &request).Clamp()
@@ -102,11 +103,11 @@ func (p *logParser) count() {
 	}
 	for i, a := range l.advice {
 		key := usage.NewKey("claude advice", "", int64(r.Key), int64(i))
-		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Tokens: a.tokens, WeakID: request.WeakID})
+		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Billing: request.Billing, Tokens: a.tokens, WeakID: request.WeakID})
 	}
 	_, later := l.split()
 	for i, tokens := range later {
-		pass := usage.Request{Model: request.Model, Tier: request.Tier, Effort: request.Effort, Region: request.Region, Tokens: tokens, Aggregate: true, Pass: true}
+		pass := usage.Request{Model: request.Model, Tier: request.Tier, Effort: request.Effort, Region: request.Region, Billing: request.Billing, Tokens: tokens, Aggregate: true, Pass: true}
 		if tokens.Total() > 0 {
 			p.request(usage.NewKey("claude pass", "", int64(r.Key), int64(i), tokens.Input), r.Time, pass)
 		}

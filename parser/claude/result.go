@@ -145,7 +145,7 @@ func (p *streamParser) result(at time.Time) {
 		if tokens.Total() == 0 {
 			continue
 		}
-		request := usage.Request{Model: model, Provider: label.Clean(r.provider), Tokens: tokens.Clamp(), Aggregate: true}
+		request := usage.Request{Model: model, Provider: label.Clean(r.provider), Billing: p.Saved.Billing, Tokens: tokens.Clamp(), Aggregate: true}
 		if model == p.Saved.Model {
 			request.Tier = r.main.tier
 		}

@@ -22,12 +22,14 @@ type streamState struct {
 	Model string     `json:"model,omitzero"`
 	Calls []openCall `json:"calls,omitzero"`
 	sums
+	Billing usage.Billing `json:"billing,omitzero"`
 }
 
 // streamRecord is what the rules need of one record of a stream.
 type streamRecord struct {
 	kind, subkind, uuid, session []byte
 	dir, model, version          []byte
+	keySource                    []byte
 	delegated                    bool
 	message                      message
 	outcome
@@ -97,6 +99,8 @@ func (p *streamParser) read(record []byte) (at time.Time, err error) {
 			r.session = s.Text()
 		case "timestamp", "written_at":
 			at = decode.Time(s.Text())
+		case "apiKeySource":
+			r.keySource = s.Text()
 		case "cwd":
 			r.dir = s.Text()
 		case "model":
@@ -154,6 +158,7 @@ func (p *streamParser) identify() {
 		session := *p.Saved.Session
 		session.Project, session.Version = label.Project("", string(r.dir)), label.Clean(r.version)
 		p.Saved.Session = &session
+		p.Saved.Billing = billingOfKey(r.keySource)
 		label.Set(&p.Saved.Model, modelName(r.model))
 	}
 }

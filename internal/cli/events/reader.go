@@ -82,6 +82,7 @@ func (r *Reader) newScan(items ...item) *count.Scan {
 	}
 	scan := count.NewScan(r.Settings, files, r.Printer.add)
 	r.readRuns(scan, time.Time{})
+	readBilling(scan, items)
 	return scan
 }
 

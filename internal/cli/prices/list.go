@@ -226,7 +226,8 @@ func Unpriced(table *pricing.Table, name string) error {
 		names = append(names, m.Name)
 	}
 	return fmt.Errorf(`%q is unpriced; the nearest name in the table is %s.
-To price it, put its dollars per million tokens in a file, and pass that with --prices:
+`+"`"+pricing.UpdateCommand+"`"+` fetches the newest prices.
+To price it yourself, put its dollars per million tokens in a file, and pass that with --prices:
 
 models:
   %[1]q:

@@ -86,6 +86,9 @@ func markNotes(totals *query.Sum) (notes []string) {
 	if totals.Unfinished > 0 && totals.Priced() {
 		notes = append(notes, "A + marks a cost that may be too low: the logs lack the full output count of "+human.Plural(totals.Unfinished, "request")+".")
 	}
+	if totals.Unpriced > 0 {
+		notes = append(notes, totals.PriceAdvice())
+	}
 	if totals.Estimated > 0 {
 		notes = append(notes, "A ~ marks a cost with estimated rates.")
 	}

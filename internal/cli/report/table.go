@@ -10,6 +10,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
+	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
 type column struct {
@@ -208,7 +209,7 @@ func (r Report) notes() []string {
 		tokens func(*query.Sum) int64
 		text   string
 	}{
-		{func(s *query.Sum) int64 { return s.Unpriced }, "%s tokens are unpriced, and in no cost (%s). `codex-exporter prices MODEL` shows how to add a price."},
+		{func(s *query.Sum) int64 { return s.Unpriced }, "%s tokens are unpriced, and in no cost (%s). `" + pricing.UpdateCommand + "` fetches the newest prices."},
 		{func(s *query.Sum) int64 { return s.Estimated }, "~ includes %s tokens at estimated rates (%s)."},
 		{func(s *query.Sum) int64 { return s.Unfinished }, "%s of the requests were logged without their full output count, so their output and cost may be too low (%s)."},
 		{func(s *query.Sum) int64 { return s.Fallback }, "%s tokens come from logs that name no model, and are shown as %s."},

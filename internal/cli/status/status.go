@@ -50,6 +50,9 @@ func printText(w io.Writer, s *query.Summary) error {
 		addSpend(&rows, s.Spend)
 		blocks = append(blocks, block("All homes", &rows))
 	}
+	if advice := s.Spend.Month.PriceAdvice(); advice != "" {
+		blocks = append(blocks, advice+"\n")
+	}
 	if spent := spentLines(s); spent != "" {
 		blocks = append(blocks, spent)
 	}

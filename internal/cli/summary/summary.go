@@ -31,6 +31,9 @@ func Text(s *run.Summary) string {
 	case len(s.Models) == 0:
 		lines = append(lines, "the usage is unknown")
 	}
+	if s.Total.Unpriced > 0 {
+		lines = append(lines, s.Total.PriceAdvice())
+	}
 	for _, cause := range s.Missing {
 		lines = append(lines, "incomplete: "+cause)
 	}

@@ -43,6 +43,7 @@ type Counter struct {
 	streams  streams
 	threads  map[threadID]*thread
 	runs     runs
+	billings billings
 
 	// These belong to the log and the session being counted.
 	log            Log
@@ -102,6 +103,7 @@ func (c *Counter) Reset() {
 	c.activity = emptied(c.activity)
 	c.threads = emptied(c.threads)
 	c.runs = emptied(c.runs)
+	c.billings = emptied(c.billings)
 	c.streams.logged = emptied(c.streams.logged)
 	c.streams.unmatched = emptied(c.streams.unmatched)
 }
@@ -207,6 +209,7 @@ func (c *Counter) addRequest(fact *usage.Event) {
 	r.Effort = cmp.Or(r.Effort, Unknown)
 	r.Provider = cmp.Or(r.Provider, Unknown)
 	r.Tags = c.runs.tagsOf(fact)
+	r.Billing = c.billings.of(fact)
 
 	// A request that another log has counted still fills this one's cache.
 	previous := *c.thread

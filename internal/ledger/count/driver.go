@@ -49,7 +49,8 @@ func (d *Driver) Count(segments []Segment, emit func(*Entry)) error {
 	d.reset(emit)
 	preview, add := d.preview, d.add
 	for i := range segments {
-		if segments[i].SkipPreview {
+		// Such a segment can still have a quota reading. Those of one session need only be read up to the first.
+		if segments[i].SkipPreview && len(d.counter.billings) > 0 {
 			continue
 		}
 		if err := segments[i].Facts(preview); err != nil {
@@ -75,6 +76,7 @@ func (d *Driver) reset(emit func(*Entry)) {
 
 // preview notes what a fact says about other facts.
 func (d *Driver) preview(fact *usage.Event) {
+	d.counter.billings.note(fact)
 	switch {
 	case fact.Kind == usage.KindRun:
 		d.counter.runs.add(fact)
@@ -87,6 +89,7 @@ func (d *Driver) preview(fact *usage.Event) {
 
 // add counts a fact of the current log, or holds it until finish if it is a stream's.
 func (d *Driver) add(fact *usage.Event) {
+	d.counter.billings.note(fact)
 	if fact.Session.Streamed && !d.counter.log.CountStreamFirst {
 		d.held = append(d.held, heldFact{d.counter.log, *fact})
 		return

@@ -1,8 +1,6 @@
 package push
 
 import (
-	"cmp"
-
 	"go.opentelemetry.io/otel/attribute"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
@@ -15,19 +13,6 @@ import (
 )
 
 const eventName = "gen_ai.client.inference.operation.details"
-
-// conventional has the names that OpenTelemetry's conventions 1.41 give to fields. Any other field keeps its own.
-var conventional = map[string]string{
-	"model":                    "gen_ai.request.model",
-	"session":                  "gen_ai.conversation.id",
-	"input_tokens":             "gen_ai.usage.input_tokens",
-	"output_tokens":            "gen_ai.usage.output_tokens",
-	"cached_input_tokens":      "gen_ai.usage.cache_read.input_tokens",
-	"cache_write_input_tokens": "gen_ai.usage.cache_creation.input_tokens",
-	"reasoning_output_tokens":  "gen_ai.usage.reasoning.output_tokens",
-	"repo":                     "vcs.repository.name",
-	"branch":                   "vcs.ref.head.name",
-}
 
 // logRecord has the request's time, and as its observed time that of the first publication.
 func logRecord(r *record.Record) *logs.LogRecord {
@@ -43,7 +28,7 @@ func logRecord(r *record.Record) *logs.LogRecord {
 	for f := range r.Fields() {
 		value := attributeValue(f)
 		if value != nil && f.Name != "time" {
-			out.Attributes = append(out.Attributes, &common.KeyValue{Key: cmp.Or(conventional[f.Name], f.Name), Value: value})
+			out.Attributes = append(out.Attributes, &common.KeyValue{Key: record.AttributeName(f.Name), Value: value})
 		}
 	}
 	return out

@@ -136,7 +136,7 @@ func (d *delivery) flush(ctx context.Context, after ledger.Cursor) error {
 func (r *Records) sendLogs(ctx context.Context, batch []*logs.LogRecord) error {
 	all := &logs.ResourceLogs{Resource: r.identity.resource()}
 	if len(batch) > 0 {
-		all.ScopeLogs = []*logs.ScopeLogs{{Scope: &common.InstrumentationScope{Name: DefaultJob}, LogRecords: batch}}
+		all.ScopeLogs = []*logs.ScopeLogs{{Scope: &common.InstrumentationScope{Name: record.Scope}, LogRecords: batch}}
 	}
 	return r.send(ctx, &collector.ExportLogsServiceRequest{ResourceLogs: []*logs.ResourceLogs{all}})
 }

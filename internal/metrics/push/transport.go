@@ -21,6 +21,8 @@ import (
 
 const compressionGzip = "gzip"
 
+func userAgent() string { return DefaultJob + "/" + version.Version() }
+
 // connection sends OTLP's export requests. It dials when it is first used.
 //
 // OpenTelemetry's exporters are not used: they hide an answer's details, follow
@@ -49,7 +51,7 @@ func (t *target) connectGRPC() (connection, error) {
 		security, port = credentials.NewTLS(t.tls), "443"
 	}
 	address := net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), port))
-	conn, err := grpc.NewClient("dns:///"+address, grpc.WithTransportCredentials(security), grpc.WithDisableServiceConfig())
+	conn, err := grpc.NewClient("dns:///"+address, grpc.WithTransportCredentials(security), grpc.WithDisableServiceConfig(), grpc.WithUserAgent(userAgent()))
 	return grpcConnection{t, conn}, err
 }
 
@@ -80,7 +82,7 @@ func (c httpConnection) send(ctx context.Context, request proto.Message) error {
 	if err != nil {
 		return err
 	}
-	header := http.Header{"User-Agent": {DefaultJob + "/" + version.Version()}}
+	header := http.Header{"User-Agent": {userAgent()}}
 	for name, value := range c.headers {
 		header.Set(name, value)
 	}

@@ -185,7 +185,7 @@ func (v *visit) unpriced(total query.Sum, offers query.Sums[query.Offer]) warnin
 		return warning{Title: "Unpriced usage", Text: text, Step: "To see what lacks a price, run", Command: "doctor"}
 	}
 	text = strings.TrimSuffix(text, ".") + ": there is no price for " + human.Some(causes, named) + "."
-	return warning{Title: "Unpriced usage", Text: text, Step: "To add a price, see", Command: "prices MODEL"}
+	return warning{Title: "Unpriced usage", Text: text, Step: "To fetch the newest prices, run", Command: "prices update"}
 }
 
 // lacking names what has no price: the model, its tier, or the model at the time.

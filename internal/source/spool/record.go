@@ -60,7 +60,7 @@ func (r *record) event() *usage.Event {
 	s := &r.Session
 	for _, text := range []*string{
 		&s.Agent, &s.ID, &s.Root, &s.Parent, (*string)(&s.Role), &s.Project, &s.Originator, &s.Version, &s.StreamedAs,
-		&s.Repo, &s.Branch, &s.Account, &r.TurnID, &r.Request.Provider,
+		&s.Repo, &s.Branch, &s.Account, &r.TurnID, &r.Request.Provider, (*string)(&r.Request.Billing),
 		&r.Request.Model, &r.Request.Tier, &r.Request.Effort, &r.Turn.Model, (*string)(&r.Turn.Status), &r.Turn.Error,
 		(*string)(&r.ToolCall.Tool), &r.ToolCall.Server, (*string)(&r.ToolCall.Status),
 		&r.Compaction.Model, &r.RateLimit.Limit, &r.RateLimit.Plan, &r.RateLimit.Name, &r.RateLimit.Reached, &r.Request.Region,

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
@@ -51,9 +50,7 @@ func Read(path string) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
-	root, err := Parse(path, data)
-	root.Digest = xxhash.Sum64(data)
-	return root, err
+	return Parse(path, data)
 }
 
 // Parse returns the root of the one document in data, which is empty for an

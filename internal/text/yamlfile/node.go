@@ -26,8 +26,6 @@ const (
 // Node is a value in a file. Scalars are read from their text, never by YAML's
 // own typing, so that 010 is ten and a model may be called 4.10.
 type Node struct {
-	// Digest stands for the whole file. Only the root that Read returns has it.
-	Digest uint64
 	// Key is the key under which the value stands.
 	Key  string
 	file *file

@@ -1,0 +1,45 @@
+package events
+
+import (
+	"context"
+
+	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/agents"
+	"github.com/codex-exporter/codex-exporter/usage"
+)
+
+// readBilling looks ahead for quota readings, since those follow the first requests that they cover.
+// The reading that comes after it reports any fault.
+func readBilling(scan *count.Scan, items []item) {
+	for _, it := range items {
+		ctx, stop := context.WithCancel(context.Background())
+		sink := &lookAhead{scan: scan, stop: stop}
+		switch {
+		case it.pipe:
+		case it.named:
+			_ = source.ReadLines(ctx, agents.Formats(), source.Input{Name: it.Name, Path: it.Path}, nil, sink)
+		default:
+			_ = it.Home.Source.Read(ctx, it.Log, nil, sink)
+		}
+		stop()
+	}
+}
+
+// lookAhead is a source.Sink that stops at a log's first quota reading. A stream can hold several sessions, and is read whole.
+type lookAhead struct {
+	scan *count.Scan
+	stop context.CancelFunc
+}
+
+func (*lookAhead) Revision(int)               {}
+func (*lookAhead) Skip(int64, error)          {}
+func (*lookAhead) Restart(bool)               {}
+func (*lookAhead) Commit([]byte, int64) error { return nil }
+
+func (l *lookAhead) Event(e *usage.Event) {
+	l.scan.NoteBilling(e)
+	if e.Kind == usage.KindRateLimit && count.HasWindows(&e.RateLimit) && !e.Session.Streamed {
+		l.stop()
+	}
+}
