@@ -65,7 +65,7 @@ func TestNothingButLabelsLeavesTheLogsOfMoreAgents(t *testing.T) {
 		}
 	}
 	u.keepsTheCanaryIn(func(s samples) bool {
-		return int64(s.sum("codex_usage_project_tokens_total", `project="shop"`)) == tokens
+		return s.sum("codex_usage_project_tokens_total", `project="shop"`) == tokens
 	})
 }
 

@@ -154,3 +154,26 @@ func TestARepositoryThatNoLogNamesIsTakenFromTheWorkingFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestEachVariableMovesItsAgentsHome(t *testing.T) {
+	for _, test := range []struct{ recording, variable, path string }{
+		{"pi-1.11.0-fork", "PI_CODING_AGENT_DIR", ".pi/agent"},
+		{"pi-1.11.0-fork", "PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions/--home-dev-acme-api--"},
+		{"copilot-1.0.92-compact", "COPILOT_HOME", ".copilot"},
+		{"qwen-0.24.4-subagent", "QWEN_HOME", ".qwen"},
+		{"qwen-0.24.4-subagent", "QWEN_RUNTIME_DIR", ".qwen"},
+		{"kilo-7.7.9-fork", "KILO_DB", ".local/share/kilo/kilo.db"},
+		{"cline-3.0.76-subagent", "CLINE_DIR", ".cline"},
+		{"cline-3.0.76-subagent", "CLINE_DATA_DIR", ".cline/data"},
+		{"cline-3.0.76-subagent", "CLINE_SESSION_DATA_DIR", ".cline/data/sessions"},
+		{"kimi-2.11.1-fork", "KIMI_CODE_HOME", ".kimi-code"},
+	} {
+		c := corpus.Get(t, "more-agents", test.recording)
+		u := userOf(t, "").placeAll(c)
+		u.vars[test.variable] = filepath.Join(t.TempDir(), "moved")
+		if err := os.Rename(filepath.Join(u.home, test.path), u.vars[test.variable]); err != nil {
+			t.Fatal(err)
+		}
+		u.mustMatchLog(test.variable, c.Truth(t))
+	}
+}

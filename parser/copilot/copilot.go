@@ -34,11 +34,11 @@ type state struct {
 	Provider string         `json:"provider,omitzero"`
 	// Counted has the hashes of the latest requests' ids.
 	Counted []uint64 `json:"counted,omitzero"`
-	// ProcessBegan is the time of the last start or resume. HasRecords says that this process writes usage records.
-	ProcessBegan time.Time `json:"process_began,omitzero"`
-	HasRecords   bool      `json:"has_records,omitzero"`
-	// Totals are those of the last shutdown, by model.
-	Totals map[string]total `json:"totals,omitzero"`
+	// HasRecords says that the log has had a usage record, if only as a fork's copy.
+	HasRecords bool `json:"has_records,omitzero"`
+	// Totals are those of the last shutdown, by model, and ShutDown is its time.
+	ShutDown time.Time        `json:"shut_down,omitzero"`
+	Totals   map[string]total `json:"totals,omitzero"`
 }
 
 // Valid implements decode.State.
@@ -84,6 +84,7 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 	if err := decode.Decode(record, &e); err != nil {
 		return err
 	}
+	p.Saved.HasRecords = p.Saved.HasRecords || kind == "session.usage_record"
 	// A fork copies its parent's events with their times.
 	if at := e.Timestamp.Millis(); at != 0 && at < p.Saved.Session.Started {
 		return nil
@@ -119,7 +120,7 @@ func (p *Parser) start(e *event, emit parser.Emit) {
 		Started: d.StartTime.Millis(), Version: string(d.CopilotVersion), Branch: string(d.Context.Branch),
 	}
 	session.Project, session.Repo = p.Locate(RemoteOf(string(d.Context.Repository)), d.Context.Cwd)
-	p.Saved = state{Session: session, ProcessBegan: d.StartTime.Time}
+	p.Saved = state{Session: session}
 	emit(&usage.Event{Kind: usage.KindSession, Time: e.Timestamp.Time, Session: session})
 }
 
@@ -131,11 +132,8 @@ func RemoteOf(repository string) string {
 	return "host:" + repository
 }
 
-func (p *Parser) resume(e *event, _ parser.Emit) {
-	p.Saved.ProcessBegan = e.Timestamp.Time
-	p.Saved.HasRecords = false
-	p.Saved.Provider = ""
-}
+// resume forgets the provider, since the new process may use another.
+func (p *Parser) resume(*event, parser.Emit) { p.Saved.Provider = "" }
 
 func (p *Parser) prompt(e *event, _ parser.Emit) {
 	if e.AgentID == "" {
@@ -145,7 +143,6 @@ func (p *Parser) prompt(e *event, _ parser.Emit) {
 
 func (p *Parser) usageRecord(e *event, emit parser.Emit) {
 	u := &e.Data.Usage
-	p.Saved.HasRecords = true
 	p.Saved.Provider = "github-copilot"
 	if u.IsByok {
 		p.Saved.Provider = string(cmp.Or(u.ModelProvider, u.ProviderType))

@@ -26,18 +26,19 @@ type total struct {
 
 // shutdown counts a process by its sums, if neither the log nor the database has its single requests.
 func (p *Parser) shutdown(e *event, emit parser.Emit) {
-	before := p.Saved.Totals
+	before, since := p.Saved.Totals, p.Saved.ShutDown
+	p.Saved.ShutDown = e.Timestamp.Time
 	p.Saved.Totals = map[string]total{}
 	for model, m := range e.Data.ModelMetrics {
 		p.Saved.Totals[label.Clean(model)] = total{int64(m.Requests.Count), m.Usage.request().Tokens}
 	}
-	if p.Saved.HasRecords || len(p.Saved.Totals) == 0 {
-		return
-	}
 	// The releases that log the file's size give the sums of the whole session so far. A compaction can reset those.
 	isRunning := e.Data.EventsFileSizeBytes != nil
+	if isRunning && p.Saved.HasRecords || len(p.Saved.Totals) == 0 {
+		return
+	}
 	// Those releases also fill the database. If it cannot be read now, its rows will count once it can.
-	stored, err := p.inDatabase(p.Saved.Session.ID, p.Saved.ProcessBegan, e.Timestamp.Time)
+	stored, err := p.inDatabase(p.Saved.Session.ID, since, e.Timestamp.Time)
 	if stored || err != nil && isRunning {
 		return
 	}

@@ -3,6 +3,7 @@ package agents_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path"
 	"path/filepath"
 	"strings"
@@ -104,4 +105,16 @@ func FuzzDatabase(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The sums of the newest release include what a fork copied, and what a killed process used.
+func TestACopilotProcessThatMadeNoRequestAddsNothing(t *testing.T) {
+	const log = `{"type":"session.start","data":{"sessionId":"s","startTime":%q}}
+{"type":"session.usage_record","timestamp":"2026-12-01T10:00:00Z","data":{"usage":{"model":"m","inputTokens":10}}}
+{"type":"session.resume","timestamp":"2026-12-01T12:00:00Z"}
+{"type":"session.shutdown","timestamp":"2026-12-01T12:01:00Z","data":{"eventsFileSizeBytes":1,"modelMetrics":{"m":{"requests":{"count":1},"usage":{"inputTokens":10}}}}}`
+	killed := streamtest.Parse(t, newCopilot(false), fmt.Sprintf(log, "2026-12-01T09:00:00Z"))
+	streamtest.Equal(t, "after a kill", killed.Sum(), corpus.Counts{Input: 10})
+	fork := streamtest.Parse(t, newCopilot(false), fmt.Sprintf(log, "2026-12-01T11:00:00Z"))
+	streamtest.Equal(t, "in a fork", fork.Sum(), corpus.Counts{})
 }
