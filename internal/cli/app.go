@@ -105,7 +105,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.flags.Register(root.PersistentFlags())
-	addGroup(root, "Ask where the money and the quota went:", statusCommand(a), explainCommand(a), reportCommand(a), eventsCommand(a))
+	addGroup(root, "Ask where the money and the quota went:", statusCommand(a), statusLineCommand(a), explainCommand(a), reportCommand(a), eventsCommand(a))
 	addGroup(root, "Limit the spending:", guardCommand(a), runCommand(a))
 	addGroup(root, "Serve and send:", serveCommand(a), serviceCommand(a), backfillCommand(a), exportCommand(a))
 	addGroup(root, "Check and maintain:", doctorCommand(a), reconcileCommand(a), pricesCommand(a), ledgerCommand(a))

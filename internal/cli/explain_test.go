@@ -246,7 +246,7 @@ func TestStatusMarksAnEstimatedCost(t *testing.T) {
 	corpus.WriteFile(t, filepath.Join(u.home, "prices.yaml"),
 		[]byte("models:\n  big: {input_cost_per_mtoken: 10, output_cost_per_mtoken: 10, estimate: true}\n"))
 	u.now = u.now.Add(time.Hour)
-	u.expect("5h 60% left (3h56m) ~$4.00 | 7d 76% left (1d23h) ~$12.00 | today ~$4.00 | month ~$12.00\n", "--format", "line")
+	u.expect("5h 60% left (3h56m) ~$4.00 | 7d 76% left (1d23h) ~$12.00 | today ~$4.00\n", "--format", "line")
 	u.pick("status", map[string]string{"today.estimated_tokens": "400000"})
 }
 

@@ -88,7 +88,7 @@ func TestStatusOfSeveralHomes(t *testing.T) {
 	u.log("work", "2026-11-11T10:59:30Z", "mystery", 1, `{"limit_id":"$(x)#[y]","primary":null,"secondary":{"used_percent":100,"window_minutes":300}}`)
 	corpus.WriteFile(t, filepath.Join(u.home, "idle", "config.toml"), nil)
 	u.vars["CODEX_HOME"] = "~/.codex,~/work,~/idle"
-	u.expect("codex: 5h 58% left (2h14m) | 7d 22% left (1d7h) $30.00 | work: __x___y_ 5h 0% left | today $10.00+ | month $60.00+\n", "--format", "line")
+	u.expect("codex: 5h 58%, 7d 22% left | work: __x___y_ 5h 0% left | today $10.00+\n", "--format", "line")
 
 	text, _, _ := u.run("status")
 	for _, want := range []string{"\nidle (codex)\n", "unpriced  1M tokens have no price", "\nAll homes\n", "$60.00+  30% of $200.00; 1M"} {

@@ -58,13 +58,13 @@ func TestWindowsComeWholeHoweverTheyAreChosen(t *testing.T) {
 func TestStatusPredictsOnlyFromRecentUse(t *testing.T) {
 	u := newQuotaUser(t)
 	// The last 3 minutes took 30 points and 6, so 60 last for 6 minutes and 76 for 38.
-	u.expect("5h 60% left (4h56m) $4.00, out in ~6m | 7d 76% left (2d) $12.00, out in ~38m | today $4.00 | month $12.00\n", "--format", "line")
+	u.expect("5h 60% left (4h56m), out in ~6m | 7d 76% left (2d), out in ~38m | today $4.00\n", "--format", "line")
 	u.pick("status", map[string]string{"homes.0.rate_limits.#.cost_usd": "[4,12]", "homes.0.rate_limits.0.runs_out_at": `"2026-11-11T12:06:00Z"`})
 	if text := u.output("status"); !strings.Contains(text, "in this window; at this pace it runs out in about 6m\n") {
 		t.Errorf("the text is:\n%s", text)
 	}
 	u.now = u.now.Add(3 * time.Hour)
-	u.expect("5h 60% left (1h56m) $4.00 | 7d 76% left (1d21h) $12.00 | today $4.00 | month $12.00\n", "--format", "line")
+	u.expect("5h 60% left (1h56m) $4.00 | 7d 76% left (1d21h) $12.00 | today $4.00\n", "--format", "line")
 }
 
 func TestStatusAtALimitSaysHowToFindTheCause(t *testing.T) {

@@ -128,6 +128,13 @@ func (a *Account) Quotas(now time.Time) (quotas []Quota) {
 	return quotas
 }
 
+// QuotasOf is the state that one event of usage.KindRateLimit shows by itself.
+func QuotasOf(reading *usage.Event, now time.Time) []Quota {
+	var a Account
+	a.add(readingOf(&count.Entry{Event: *reading}), now)
+	return a.Quotas(now)
+}
+
 // stop returns a full quota if the vendor refuses requests for a cause other than a full window.
 // The log does not say for how long, so it holds until the shortest window resets, or else for a day.
 func (r *quotaReading) stop(now time.Time) []Quota {

@@ -21,6 +21,8 @@ type Summary struct {
 	Homes []Home
 	// Unread names the agents whose logs are there, but are in no figure. The caller sets it.
 	Unread []string
+	// Session is the budget and the usage of the session that asks, if an agent does. Its Budget is 0 if none is set.
+	Session *Limit
 }
 
 // Home is one home's spend and quota.

@@ -15,6 +15,14 @@ type statusJSON struct {
 	Homes []homeJSON `json:"homes"`
 	// Reached names the settings whose limits are reached.
 	Reached []string `json:"limits_reached"`
+	// Session is absent unless an agent runs the command.
+	Session *sessionJSON `json:"session,omitzero"`
+}
+
+type sessionJSON struct {
+	Agent string `json:"agent"`
+	ID    string `json:"id"`
+	periodJSON
 }
 
 type spendJSON struct {
@@ -70,6 +78,9 @@ func printJSON(w io.Writer, s *query.Summary) error {
 			h.Limits = append(h.Limits, newLimit(q))
 		}
 		out.Homes = append(out.Homes, h)
+	}
+	if l := s.Session; l != nil {
+		out.Session = &sessionJSON{l.Session.Agent, l.Session.ID, newPeriod(query.Period{Sum: l.Usage, Budget: l.Budget})}
 	}
 	out.Reached = spentSettings(s)
 	encoder := json.NewEncoder(w)

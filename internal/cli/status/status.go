@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
@@ -28,6 +27,10 @@ func printText(w io.Writer, s *query.Summary) error {
 	for _, home := range s.Homes {
 		var rows human.Table
 		for _, q := range home.QuotasInUse() {
+			if q.IsStop() {
+				rows.Add("", "Stopped", "", "the vendor refuses requests: "+q.Name)
+				continue
+			}
 			rows.Add("", home.Title(q), human.Percent(q.Left())+" left", reset(q, s.Now))
 			if q.Spent != nil {
 				rows.Add("", "", q.Spent.MarkedPrice(), outlook(q, s.Now))
@@ -53,11 +56,22 @@ func printText(w io.Writer, s *query.Summary) error {
 	if advice := s.Spend.Month.PriceAdvice(); advice != "" {
 		blocks = append(blocks, advice+"\n")
 	}
+	if s.Session != nil {
+		blocks = append(blocks, sessionLine(s.Session))
+	}
 	if spent := spentLines(s); spent != "" {
 		blocks = append(blocks, spent)
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
+}
+
+func sessionLine(l *query.Limit) string {
+	line := fmt.Sprintf("This session (%s) has cost %s", human.ShortID(l.Session.ID), l.Usage.MarkedPrice())
+	if l.Budget > 0 {
+		line += ", " + human.Percent(l.Usage.Cost.USD()/l.Budget) + " of its budget" + ofBudget(l.Budget)
+	}
+	return line + ".\n"
 }
 
 func block(heading string, rows *human.Table) string {
@@ -122,44 +136,4 @@ func addSpend(rows *human.Table, spend query.Spend) {
 	add("Today", spend.Today)
 	add("This week", spend.Week)
 	add("This month", spend.Month)
-}
-
-// printLine gives each home's quota, and then the spend of all.
-func printLine(w io.Writer, s *query.Summary) error {
-	parts := append(spentMark(s), unreadMark(s)...)
-	for _, home := range s.Homes {
-		for i, q := range home.Quotas {
-			part := q.Window + " " + human.Percent(q.Left()) + " left"
-			if q.Limit != home.Agent {
-				part = inert(q.Limit) + " " + part
-			}
-			if i == 0 && len(s.Homes) > 1 {
-				part = inert(home.Name) + ": " + part
-			}
-			if q.ResetsAt.After(s.Now) {
-				part += " (" + tight(q.ResetsAt.Sub(s.Now)) + ")"
-			}
-			if q.Spent != nil {
-				part += " " + q.Spent.MarkedPrice()
-			}
-			if !q.RunsOutAt.IsZero() {
-				part += ", out in ~" + tight(q.RunsOutAt.Sub(s.Now))
-			}
-			parts = append(parts, part)
-		}
-	}
-	_, err := fmt.Fprintln(w, strings.Join(append(parts, "today "+s.Today.MarkedPrice(), "month "+s.Month.MarkedPrice()), " | "))
-	return err
-}
-
-func tight(d time.Duration) string { return strings.ReplaceAll(human.Span(d), " ", "") }
-
-// inert drops from a name whatever a prompt or tmux could expand.
-func inert(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.", r) {
-			return r
-		}
-		return '_'
-	}, name)
 }
