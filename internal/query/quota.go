@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,7 +118,7 @@ func (a *Account) Quotas(now time.Time) (quotas []Quota) {
 		for _, w := range distinct(state.Windows) {
 			q := Quota{Limit: limit, Name: nameOf(&state.RateLimit), Window: WindowName(w.Length), Length: w.Length, ResetsAt: w.ResetsAt, ObservedAt: state.at}
 			if now.Before(state.endOf(w)) {
-				q.Used = w.UsedPercent / 100
+				q.Used = ratioOf(w.UsedPercent)
 			}
 			quotas = append(quotas, q)
 		}
@@ -148,6 +149,9 @@ func (r *quotaReading) stop(now time.Time) []Quota {
 	name := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(r.Reached, "_reached"), "_depleted"), "_", " ")
 	return []Quota{{Limit: r.Reached, Name: name, Window: noWindow, Length: until.Sub(r.at), Used: 1, ObservedAt: r.at}}
 }
+
+// ratioOf rounds, so that 41.6% is 0.416 and not 0.41600000000000004.
+func ratioOf(percent float64) float64 { return math.Round(percent*1e10) / 1e12 }
 
 // nameOf is a limit's name for display. Some releases of Codex log only the internal name of Spark's limit.
 func nameOf(l *usage.RateLimit) string {

@@ -118,7 +118,7 @@ func requestOf(e *count.Entry) quotaRequest {
 
 func (log *quotaLog) addReading(e *count.Entry, w usage.Window) {
 	t := log.track(e, w.Length)
-	r := logged{Reading: Reading{e.Time.UnixMilli(), w.UsedPercent / 100}, of: t.draftOf(e, w)}
+	r := logged{Reading: Reading{e.Time.UnixMilli(), ratioOf(w.UsedPercent)}, of: t.draftOf(e, w)}
 	if n := len(t.readings); n > 0 && t.readings[n-1].by.plan == e.RateLimit.Plan {
 		r.by = t.readings[n-1].by
 	} else {

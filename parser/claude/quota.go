@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -44,9 +45,10 @@ type limitInfo struct {
 	}
 }
 
+// readLimitInfo reads the value at the start of a text.
 func readLimitInfo(text []byte) (_ usage.RateLimit, ok bool) {
 	var info limitInfo
-	if len(text) == 0 || json.Unmarshal(text, &info) != nil {
+	if len(text) == 0 || json.NewDecoder(bytes.NewReader(text)).Decode(&info) != nil {
 		return usage.RateLimit{}, false
 	}
 	var q planQuota
