@@ -151,7 +151,7 @@ func (log *quotaLog) weigh(all []*draft) {
 	sums := map[*draft]*totals{}
 	for _, d := range all {
 		d.cost = make([]float64, len(d.Readings)+1)
-		d.unpriced = make([]float64, len(d.Readings)+1)
+		d.unpriced = map[int]float64{}
 		sums[d] = &totals{}
 	}
 	for _, t := range log.threads {

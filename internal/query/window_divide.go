@@ -10,8 +10,9 @@ import (
 // weights is what a window's requests cost between its readings. Each list has a place
 // for each reading, for the requests since the reading before, and a last one for those after all readings.
 type weights struct {
-	// cost is in nano-dollars, and unpriced is the tokens that have no price.
-	cost, unpriced []float64
+	// cost is in nano-dollars. unpriced has the tokens with no price, which most windows lack.
+	cost     []float64
+	unpriced map[int]float64
 	// perToken is the average price, at which unpriced tokens weigh.
 	perToken float64
 	// mostlyPriced says that the weights are good enough to be given as dollars.
@@ -42,15 +43,22 @@ const (
 	leastRises = 3
 	// leastSlack is how far above the rate a stretch may always run and still be explained.
 	leastSlack = 0.15
+	// mostSlack allows for the fast tier, which takes 2.5 times the quota and is not in every log.
+	mostSlack = 1.5
 	// leastExcess is how many grains a stretch must have risen beyond its cost to be foreign.
 	leastExcess = 0.8
 )
 
 // ownUse sums the stretches of a window that its requests explain, judged by that window alone. It is zero if the readings are too few.
-func (d *draft) ownUse() (own step) {
-	if busy := d.withoutJumps(); len(busy.steps(0)) >= leastRises && busy.Used >= leastGrains*d.grain {
-		d = busy
+func (d *draft) ownUse() step {
+	if own := d.withoutJumps().evenUse(); own.rise >= leastGrains*d.grain-tiny {
+		return own
 	}
+	return d.evenUse()
+}
+
+// evenUse sums the stretches that rose at the window's usual rate.
+func (d *draft) evenUse() (own step) {
 	rises := d.steps(0)
 	if len(rises) < leastRises {
 		return step{}
@@ -67,7 +75,8 @@ func (d *draft) ownUse() (own step) {
 		}
 	}
 	if own.weight == 0 {
-		return step{rise: d.grain, weight: d.grain / rate}
+		weight := total(steps, true).weight
+		return step{rise: weight * rate, weight: weight}
 	}
 	return own
 }
@@ -75,15 +84,14 @@ func (d *draft) ownUse() (own step) {
 // withoutJumps returns the window without the jumps of its readings after a pause, which are often from use elsewhere.
 func (d *draft) withoutJumps() *draft {
 	const pause = time.Minute
-	busy := &draft{Window: &Window{}, grain: d.grain, weights: weights{perToken: d.perToken}}
+	busy := &draft{Window: &Window{}, grain: d.grain}
 	before := Reading{Millis: d.StartsAt.UnixMilli()}
 	for i, r := range d.Readings {
 		rise := r.Used - before.Used
 		if r.Millis-before.Millis <= pause.Milliseconds() || rise < 1.5*d.grain {
 			busy.Used += rise
 			busy.Readings = append(busy.Readings, Reading{r.Millis, busy.Used})
-			busy.cost = append(busy.cost, d.cost[i])
-			busy.unpriced = append(busy.unpriced, d.unpriced[i])
+			busy.cost = append(busy.cost, d.at(i))
 		}
 		before = r
 	}

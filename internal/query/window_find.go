@@ -37,6 +37,7 @@ type quotaThread struct {
 	account, provider string
 	began             time.Time
 	requests          []quotaRequest
+	trimmed           bool
 	// tracks are the thread's own readings, and drawsOn those of the quotas that each of its models uses.
 	tracks  []*track
 	drawsOn map[string][]*track
@@ -116,6 +117,8 @@ func requestOf(e *count.Entry) quotaRequest {
 	}
 }
 
+// addReading keeps only the first two and the last of equal readings. The ledger
+// thins them too, but only where both windows stay the same.
 func (log *quotaLog) addReading(e *count.Entry, w usage.Window) {
 	t := log.track(e, w.Length)
 	r := logged{Reading: Reading{e.Time.UnixMilli(), ratioOf(w.UsedPercent)}, of: t.draftOf(e, w)}
@@ -124,6 +127,11 @@ func (log *quotaLog) addReading(e *count.Entry, w usage.Window) {
 	} else {
 		r.by = &reader{log.thread(e), e.RateLimit.Plan}
 	}
+	if n := len(t.readings); n >= 3 && !slices.ContainsFunc(t.readings[n-3:], func(was logged) bool {
+		return was.Used != r.Used || was.of != r.of || was.by != r.by || was.Millis > r.Millis
+	}) {
+		t.readings = t.readings[:n-1]
+	}
 	t.readings = append(t.readings, r)
 }
 
@@ -131,6 +139,9 @@ func (log *quotaLog) thread(e *count.Entry) *quotaThread {
 	key := threadKey{Origin{e.Session.Agent, e.Home}, e.Machine, e.Session.ID}
 	if log.last != nil && log.last.threadKey == key {
 		return log.last
+	}
+	if log.last != nil {
+		log.last.trim()
 	}
 	if log.byID == nil {
 		log.byID = map[threadKey]*quotaThread{}
@@ -142,6 +153,18 @@ func (log *quotaLog) thread(e *count.Entry) *quotaThread {
 	}
 	log.last = log.byID[key]
 	return log.last
+}
+
+// trim gives back the spare room of a thread's lists, once. Most threads get all their entries in one run.
+func (t *quotaThread) trim() {
+	if t.trimmed {
+		return
+	}
+	t.trimmed = true
+	t.requests = slices.Clone(t.requests)
+	for _, track := range t.tracks {
+		track.readings = slices.Clone(track.readings)
+	}
 }
 
 func (log *quotaLog) track(e *count.Entry, length time.Duration) *track {
@@ -222,6 +245,9 @@ func (log *quotaLog) find() (found []*draft) {
 	}
 	found = dropUnbegun(dropStrays(found))
 	markReplaced(found)
+	for _, d := range found {
+		d.logged = nil
+	}
 	return found
 }
 

@@ -55,7 +55,7 @@ func estimate(all, chosen []*draft) {
 		if d.mostlyPriced && evidence >= leastGrains-tiny {
 			worth, scatter := pool(d, samples)
 			d.Worth = pricing.NanoUSD(min(math.Round(worth), 1e18))
-			d.divide(1/worth, max(leastSlack, math.Expm1(2*scatter)))
+			d.divide(1/worth, min(max(math.Expm1(3*scatter), leastSlack), mostSlack))
 		} else if use := own[d]; use.rise > 0 {
 			d.divide(use.rise/use.weight, leastSlack)
 		}
