@@ -17,20 +17,9 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has spent {{ $value | humanizePercentage }} of its budget for the {{ $labels.period }}."
 
-      # Set the threshold, in USD, above your dearest ordinary hour. A correction counts
-      # usage again after retracting it, so the machine's retractions are subtracted.
+      # Set the threshold, in USD, above your dearest ordinary hour. The first sample above it fires.
       - alert: CodexRunawaySession
-        expr: |
-          sum without (model, fallback) (increase(codex_usage_session_cost_usd_total[1h]))
-          - on (job, instance) group_left () (
-            sum by (job, instance) (
-              codex_usage_retracted_cost_usd_total
-              - (last_over_time(codex_usage_retracted_cost_usd_total[7d] offset 1h) or 0 * codex_usage_retracted_cost_usd_total)
-            )
-            or 0 * group by (job, instance) (last_over_time(codex_usage_session_cost_usd_total[1h]))
-          )
-          > 50
-        for: 5m
+        expr: codex_usage_dearest_session_cost_usd > 50
         labels:
           severity: warning
         annotations:

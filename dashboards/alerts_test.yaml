@@ -23,19 +23,15 @@ tests:
           - exp_labels: {severity: critical, instance: a, period: day}
             exp_annotations: {summary: a has spent 125% of its budget for the day.}
 
-  - name: a runaway session on two models, an old dear one that is resumed, and one that is corrected
+  - name: a runaway session that is first seen at its whole cost, and an ordinary one
     interval: 1m
     input_series:
-      - {series: 'codex_usage_session_cost_usd_total{instance="a",session="s1",model="x"}', values: 0+0.5x90}
-      - {series: 'codex_usage_session_cost_usd_total{instance="a",session="s1",model="y"}', values: 0+0.5x90}
-      - {series: 'codex_usage_session_cost_usd_total{instance="b",session="s2",model="x"}', values: _x60 900+0.1x30}
-      - {series: 'codex_usage_retracted_cost_usd_total{instance="a",model="x"}', values: 70x90}
-      - {series: 'codex_usage_session_cost_usd_total{instance="c",session="s3",model="x"}', values: 80x60 158x29}
-      - {series: 'codex_usage_retracted_cost_usd_total{instance="c",model="x"}', values: _x61 80x29}
+      - {series: 'codex_usage_dearest_session_cost_usd{instance="a",session="s1"}', values: _x4 60}
+      - {series: 'codex_usage_dearest_session_cost_usd{instance="b",session="s2"}', values: 0+10x4}
     alert_rule_test:
-      - {alertname: CodexRunawaySession, eval_time: 45m}
+      - {alertname: CodexRunawaySession, eval_time: 3m}
       - alertname: CodexRunawaySession
-        eval_time: 90m
+        eval_time: 4m
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, session: s1}
             exp_annotations: {summary: Session s1 on a has cost $60 in an hour.}

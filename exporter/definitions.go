@@ -83,6 +83,8 @@ func Metrics() []Metric {
 			Help: "The share of the context window that a session's last request filled."},
 		{Name: "codex.usage.active_sessions", Unit: "{session}", Kind: Gauge, Labels: by(),
 			Help: "Sessions used in the last 5 minutes."},
+		{Name: "codex.usage.dearest_session.cost.usd", Unit: "{USD}", Kind: Gauge, Labels: by("session"),
+			Help: "Cost in the last hour of the session that has cost most in that hour, with its subagents, in US dollars."},
 
 		{Name: "codex.usage.today.cost.usd", Unit: "{USD}", Kind: Gauge, Labels: by("model"),
 			Help: "Cost since local midnight at the current prices, in US dollars."},

@@ -1,4 +1,5 @@
--- A fleet's statement by month (UTC), team, user and repository, from the files of collector.yaml.
+-- A fleet's statement by month (UTC), team, user, repository, agent, provider and billing,
+-- from the files of collector.yaml.
 -- In the folder that has records/:   duckdb -csv < statement.sql
 -- For another warehouse, replace "received" with its table of log records. See docs/fleet.md.
 WITH scopes AS (
@@ -22,17 +23,21 @@ WITH scopes AS (
         a['team'] AS team,
         a['user'] AS "user",
         a['vcs.repository.name'] AS repo,
+        a['agent'] AS agent,
+        a['gen_ai.provider.name'] AS provider,
+        a['billing'] AS billing,
         a['retracted']::BOOLEAN AS retracted,
         a['requests']::BIGINT AS requests,
         a['total_tokens']::BIGINT AS tokens,
         a['cost_nano_usd']::BIGINT AS cost,
-        a['cost_estimated']::BOOLEAN AS estimated
+        -- The rates are an estimate, or the log names no model and the price is that of a guess.
+        a['cost_estimated']::BOOLEAN OR a['fallback']::BOOLEAN AND cost IS NOT NULL AS estimated
     FROM logs
 ), counted AS (
     -- The highest version of each id is the truth. Two machines that have one log can give the same version.
     SELECT *
     FROM received
-    QUALIFY row_number() OVER (PARTITION BY id ORDER BY version DESC, tokens DESC, published) = 1
+    QUALIFY row_number() OVER (PARTITION BY id ORDER BY version DESC, tokens DESC, coalesce(billing, 'unknown') = 'unknown', published) = 1
 ), owners AS (
     -- A request stays with the team and user under which it was first published, on any machine.
     SELECT id, arg_min(team, (published, version)) AS team, arg_min("user", (published, version)) AS "user"
@@ -44,6 +49,9 @@ SELECT
     coalesce(owners.team, 'unknown') AS team,
     coalesce(owners."user", 'unknown') AS "user",
     coalesce(repo, 'unknown') AS repo,
+    agent,
+    provider,
+    coalesce(billing, 'unknown') AS billing,
     sum(requests) AS requests,
     sum(tokens) AS total_tokens,
     -- NULL if nothing has a price: unpriced usage is not free.

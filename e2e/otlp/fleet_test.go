@@ -32,7 +32,7 @@ func guideQuery(t *testing.T, comment string, month time.Time) string {
 func member(t *testing.T, b *backend, i int) (m *machine, team string) {
 	m, team = newMachine(t), []string{"web", "data", "infra"}[i%3]
 	b.receive(m.Env, []string{protocolHTTP, protocolGRPC}[i%2])
-	m.Vars["CODEX_EXPORTER_CONFIG"] = fleetFile(t, "exporter.yaml")
+	m.Vars["CODEX_EXPORTER_CONFIG"] = leanConfig(t)
 	m.Vars["TEAM"], m.Vars["USER"] = team, fmt.Sprint("u", i)
 	m.Vars["TZ"] = []string{"Asia/Tokyo", "America/Los_Angeles"}[i%2]
 	return m, team
@@ -162,7 +162,7 @@ func TestWhatAMachineCosts(t *testing.T) {
 	for _, config := range []struct {
 		name, file    string
 		series, bytes float64
-	}{{"default", "", 5000, 60_000}, {"lean", fleetFile(t, "exporter.yaml"), 300, 5000}} {
+	}{{"default", "", 5000, 60_000}, {"lean", leanConfig(t), 300, 5500}} {
 		u.Vars["CODEX_EXPORTER_CONFIG"], u.Vars["OTEL_SERVICE_NAME"] = config.file, config.name
 		u.Vars["CODEX_EXPORTER_OTLP_RECORDS"] = "false"
 		sent.Store(0)

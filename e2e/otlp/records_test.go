@@ -96,18 +96,23 @@ func (b *backend) statement() ([][]string, error) {
 	return rows[min(1, len(rows)):], err
 }
 
-// agrees adds up the months, since one may end during the test.
-func (f *fleet) agrees() error {
-	rows, err := f.statement()
+// statementBy adds up the lines by the first labels after the month, since a month may end during the test.
+func (b *backend) statementBy(labels int) (statement, error) {
+	rows, err := b.statement()
 	got := statement{}
 	for _, row := range rows {
 		var next line
 		var dollars, nanos int64
-		_, bad := fmt.Sscanf(strings.Join(row[4:7], " "), "%d %d %d.%9d", &next.requests, &next.tokens, &dollars, &nanos)
+		_, bad := fmt.Sscanf(strings.Join(row[7:10], " "), "%d %d %d.%9d", &next.requests, &next.tokens, &dollars, &nanos)
 		err = errors.Join(err, bad)
-		key := strings.Join(row[1:4], " ")
+		key := strings.Join(row[1:1+labels], " ")
 		got[key] = line{got[key].requests + next.requests, got[key].tokens + next.tokens, got[key].cost + dollars*1e9 + nanos}
 	}
+	return got, err
+}
+
+func (f *fleet) agrees() error {
+	got, err := f.statementBy(3)
 	if want := f.want(); err == nil && !maps.Equal(got, want) {
 		err = fmt.Errorf("the statement is\n%v, but the mock's ledger gives\n%v", got, want)
 	}
@@ -242,10 +247,15 @@ func TestTheStatementKeepsMonthsApartAndUnpricedUsageFromZero(t *testing.T) {
 {"timestamp":"2026-10-01T00:00:00Z","type":"turn_context","payload":{"model":"acme-9"}}
 {"timestamp":"2026-10-01T00:00:00Z","type":"event_msg","payload":{"type":"token_count","info":{"last_token_usage":{"input_tokens":500,"output_tokens":50}}}}
 `)
+	harness.WriteFile(t, filepath.Join(m.CodexHome, "sessions", "guessed.jsonl"), `{"timestamp":"2026-11-01T00:00:00Z","type":"session_meta","payload":{"id":"b","model_provider":"azure"}}
+{"timestamp":"2026-11-01T00:00:00Z","type":"event_msg","payload":{"type":"token_count","info":{"last_token_usage":{"input_tokens":800,"output_tokens":10}}}}
+`)
 	m.RunExporter("serve", "--once")
 	rows, err := b.statement()
 	harness.Must(t, err)
-	want := fmt.Sprintf("[[2026-09 web u0 unknown 2 %.0f %.9f 0 0] [2026-10 web u0 unknown 1 550 NULL 550 0]]", m.tokens(), cost)
+	// The guess is gpt-5: 800 × $1.25 + 10 × $10, for a million.
+	want := fmt.Sprintf("[[2026-09 web u0 unknown codex openai plan 2 %.0f %.9f 0 0] [2026-10 web u0 unknown codex openai unknown 1 550 NULL 550 0] "+
+		"[2026-11 web u0 unknown codex azure api 1 810 0.001100000 0 810]]", m.tokens(), cost)
 	if got := fmt.Sprint(rows); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

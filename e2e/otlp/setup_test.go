@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,10 +34,31 @@ type backend struct {
 	t   *testing.T
 }
 
+// replace changes a shipped file, given pairs of an old and a new text.
+func replace(t *testing.T, text string, pairs ...string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if !strings.Contains(text, pair[0]) {
+			t.Fatalf("the file has no %q", pair[0])
+		}
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	return text
+}
+
+// leanConfig is the fleet's config for all days and repositories.
+func leanConfig(t *testing.T) string {
+	text := replace(t, harness.ReadFile(t, fleetFile(t, "exporter.yaml")), "since: 2026-11-01", "", `repos: ["acme/*"]`, "")
+	return harness.WriteFile(t, filepath.Join(t.TempDir(), "exporter.yaml"), text)
+}
+
 func startStore(t *testing.T, flags ...string) *backend {
+	return startStoreWith(t, replace(t, harness.ReadFile(t, fleetFile(t, "prometheus.yml")), "[../../dashboards/alerts.yaml]", "[]"), flags...)
+}
+
+func startStoreWith(t *testing.T, config string, flags ...string) *backend {
 	return &backend{t: t, dir: t.TempDir(), address: map[string]string{protocolHTTP: harness.FreeAddr(t), protocolGRPC: harness.FreeAddr(t)},
 		Prometheus: harness.StartPrometheus(t, harness.PrometheusOptions{
-			Config: harness.ReadFile(t, fleetFile(t, "prometheus.yml")),
+			Config: config,
 			Flags:  append(flags, "--web.enable-otlp-receiver", retention),
 		})}
 }

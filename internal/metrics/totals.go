@@ -36,6 +36,7 @@ type home struct {
 	Lifetime lifetime
 	Activity activity
 	Sessions series[string, session]
+	LastHour lastHour
 	// Corrected has the days from which usage was retracted, with sums of nothing.
 	Corrected series[query.DayKey, query.Sum]
 }
@@ -75,6 +76,7 @@ func (t *Totals) Add(e *count.Publication) {
 	if e.Session != last.of || e.Home != last.label {
 		*last = lastSession{of: e.Session, label: e.Home, home: t.homes.at(query.Origin{Agent: e.Session.Agent, Home: e.Home})}
 	}
+	last.home.LastHour.add(e, t.now)
 	if e.Retracts {
 		origin := query.Origin{Agent: e.Session.Agent, Home: e.Home}
 		day := last.home.Corrected.at(query.DayKey{Origin: origin, Day: t.Spending.DayOf(e.Time), Model: e.Request.Model, Project: e.Session.Project})
@@ -102,6 +104,7 @@ func (t *Totals) Collect(b *Builder) {
 	now := b.snapshot.Time
 	t.CollectLifetime(b)
 	t.collectSessions(b, now)
+	t.collectDearestSessions(b, now)
 	collectSpend(b, t.config, t.gaugeDays, now)
 	collectQuotas(b, t.Spending, now)
 }
