@@ -63,12 +63,17 @@ web:
   # The names, beside the loopback ones, under which browsers are served.
   allowed_hosts: []
 
+# What your plans cost in dollars a month, for `explain`, such as {codex: 200, claude: 100}.
+plans: {}
+
 labels:
   # How a project is shown: name, hash or off.
   project: name
   # Labels for every usage series, record and CSV or JSON report, such as {team: platform}.
   # ${NAME} in a value stands for that environment variable: {user: "${USER:-unknown}"}.
   constant: {}
+  # Your own programs that `report context` and the metrics may name, such as [deploy.sh].
+  programs: []
   # Patterns of repositories, such as ["acme/*"]. If there are any, the project, repo and
   # branch of all other work are "other" in metrics and records.
   repos: []

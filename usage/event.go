@@ -23,6 +23,9 @@ const (
 	// KindFinalCount is no request. Its Request has the final counts of an Unfinished
 	// one of its Session, in another log, that has the same input counts.
 	KindFinalCount
+	// KindContext comes from no parser. As a fact it gives the request with the key Event.Amends another Context.
+	// As a publication its Context has costs in nano-dollars, and its ToolCall the server of an MCP part.
+	KindContext
 )
 
 // Scope says how far an event's key identifies it.
@@ -55,6 +58,11 @@ type Event struct {
 	// TurnID is the id of the turn that a request, tool call, turn or compaction
 	// belongs to, else the turn's number in the session. It is empty if unknown.
 	TurnID string
+	// RootTurnID is, for a subagent's request, the turn of the root session that caused it, if the log says.
+	RootTurnID string `json:",omitzero"`
+	// Context is what a request's input was made of. It is empty if that is not known.
+	Context Context `json:"-"`
+	Amends  int64   `json:"-"`
 
 	Request    Request
 	Turn       Turn

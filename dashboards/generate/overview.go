@@ -83,7 +83,19 @@ func whereItGoes() row {
 		split("tier", "By service tier", "Priority costs more than standard, and flex less."),
 		split("effort", "By reasoning effort", "The effort that each turn asked for."),
 		split("role", "By role", "The main thread, or the subagents and reviews that it started."),
+		panel{
+			title: "By what filled the context", unit: usd, width: 12,
+			about: "Each request's cost, divided among what it read and wrote. Of all models. Estimated for this range." + whenCorrected,
+		}.ranking(top(13, netGrowth(byAgent, "context_cost_usd_total", "[$__range]", "source")), "{{source}}"),
+		panel{
+			title: "By program, MCP server and instructions", unit: usd, width: 12,
+			about: "What it cost to read their text, again with every request. Of all models. Estimated for this range." + whenCorrected,
+		}.ranking(top(10, netGrowth(namedSources, "context_cost_usd_total", "[$__range]", "source", "name")), "{{source}} {{name}}"),
 	}}
+}
+
+func namedSources(name string, matchers ...string) string {
+	return byAgent(name, append(matchers, `name!=""`)...)
 }
 
 func tokens() row {

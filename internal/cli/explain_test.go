@@ -138,7 +138,7 @@ func TestExplainMeasuresEachFinding(t *testing.T) {
 		"findings.#.[kind,cause,requests,cost_usd]": `[["long_context",1,1.42],["cache_miss","idle",1,0.99],["subagents",1,0.6],` +
 			`["cache_miss","other",1,0.45],["fast",1,0.4],["cache_miss","compaction",1,0.27],["polling",1,0.1],` +
 			`["cache_miss","settings",1,0.036],["cache_miss","model",1,0.027]]`,
-		"turns.#.[key,cost_usd,context_tokens,compactions]": `[["t1",1.886,110000,0],["t2",4.34,250000,1],["t3",0.04,40000,0],["t4",0.04,40000,0]]`,
+		"turns.#.[key,cost_usd,context_tokens,compactions]": `[["t1",1.886,110000,0],["t2",4.34,250000,1],["t3",0.04,40000,0],["t4",0.64,40000,0]]`,
 		"subagents.#.[key,cost_usd]":                        `[["` + helperID + `",0.6]]`,
 		"totals.[cost_usd,missed_tokens,missed_cost_usd]":   `[6.906,260000,1.773]`,
 	}
@@ -209,7 +209,7 @@ func TestEveryLabelIsAViewWhoseRowsAddUp(t *testing.T) {
 	}
 	u.pick("report cache_miss --where cache_miss=idle --reprice small", map[string]string{"totals.missed_cost_usd": "0.099"})
 
-	for _, view := range slices.DeleteFunc(query.Views(), func(view string) bool { return view == query.WindowView }) {
+	for _, view := range slices.DeleteFunc(query.Views(), func(view string) bool { return view == query.WindowView || view == query.ContextView }) {
 		text := u.output("report", view, "--json")
 		for field, want := range map[string]float64{"requests": 10, "total_tokens": 910_000, "cost_usd": 6.906, "missed_tokens": 260_000, "missed_cost_usd": 1.773} {
 			sum := 0.0
@@ -259,7 +259,7 @@ func TestBadQuestionsNameWhatIsValid(t *testing.T) {
 		"explain --since soon":            "today, yesterday",
 		"explain --format csv":            "text, markdown or json",
 		"report --where cache_miss=idel":  "one of none, compaction, model, settings, idle, other",
-		"report colour":                   "hourly, weekly, monthly, session, window, agent",
+		"report colour":                   "hourly, weekly, monthly, session, window, context, agent",
 		"report --reprice bigg":           "did you mean big?",
 		"report window --where model=big": "one of agent, home, account, limit, window",
 		"report window --by model":        "takes no --by",

@@ -24,21 +24,25 @@ func reportCommand(a *app) *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "report [VIEW]",
-		Short: "Sum tokens and cost by time, session, quota window or any label",
-		Long: `Sum tokens and cost by time, session, quota window or any label.
+		Short: "Sum tokens and cost by time, session, quota window, context or any label",
+		Long: `Sum tokens and cost by time, session, quota window, context or any label.
 
-VIEW is daily (the default), hourly, weekly, monthly, session, window, or a label.
+VIEW is daily (the default), hourly, weekly, monthly, session, window, context, or a label.
 The labels, which --by and --where take too, are:
   ` + strings.Join(query.LabelNames(), ", ") + `, tag.NAME
 
 The view window shows which sessions used each quota window. Its --where takes
 agent, home, account, limit and window.
 
+The view context divides the tokens and the cost by what filled the context:
+instructions, prompts, replies, reasoning, and each program's or server's output.
+
 The format prometheus is for node_exporter's textfile collector.`,
 		Example: `  codex-exporter report --last 7
   codex-exporter report monthly --by project --format csv
   codex-exporter report session --since 5h --sort cost
   codex-exporter report model --where project=acme-api --where role!=main
+  codex-exporter report context --since 7d
   codex-exporter report window --where window=7d --last 8
   codex-exporter report branch --since 30d --reprice gpt-5.4-mini`,
 		Args:      cobra.MaximumNArgs(1),
@@ -97,6 +101,8 @@ func runReport(ctx context.Context, a *app, q query.Query, format string) error 
 		return reportMetrics(ctx, a, settings, q)
 	case q.View == query.WindowView:
 		answer, err = reportWindows(ctx, a, settings, q, style)
+	case q.View == query.ContextView:
+		answer, err = reportContext(ctx, a, settings, q, style)
 	default:
 		answer, err = reportRows(ctx, a, settings, q, style)
 	}
@@ -125,6 +131,19 @@ func reportRows(ctx context.Context, a *app, settings serve.Settings, q query.Qu
 	return answer, err
 }
 
+func reportContext(ctx context.Context, a *app, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
+	sources, err := q.Context()
+	if err != nil {
+		return nil, usageErrorf("%w", err)
+	}
+	answer := report.Context{Style: style}
+	err = a.ask(ctx, settings, func(l *ledger.Ledger) (err error) {
+		answer.ContextReport, err = sources.Read(l)
+		return err
+	})
+	return answer, err
+}
+
 func reportWindows(ctx context.Context, a *app, settings serve.Settings, q query.Query, style report.Style) (writable, error) {
 	windows, err := q.Windows()
 	if err != nil {
@@ -140,7 +159,7 @@ func reportWindows(ctx context.Context, a *app, settings serve.Settings, q query
 }
 
 func reportMetrics(ctx context.Context, a *app, settings serve.Settings, q query.Query) error {
-	if _, err := query.New(q); err != nil && q.View != query.WindowView {
+	if _, err := query.New(q); err != nil && q.View != query.WindowView && q.View != query.ContextView {
 		return usageErrorf("%w", err)
 	}
 	if len(q.By)+len(q.Where)+q.Last > 0 || q.Since+q.Until+q.Sort+q.Reprice != "" {

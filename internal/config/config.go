@@ -39,6 +39,8 @@ type Config struct {
 	WeekStart     Weekday  `yaml:"week_start"`
 	// ShowTitles shows the agent's names for sessions in tables and on the page.
 	ShowTitles bool `yaml:"show_titles"`
+	// Plans has the price of each agent's plan, in dollars a month.
+	Plans map[string]float64 `yaml:"plans" config:"dollars"`
 	// Listen is the address of the HTTP server, or ListenOff.
 	Listen string `yaml:"listen"`
 	// SweepInterval is the least time between two looks at all files.
@@ -107,6 +109,8 @@ type Labels struct {
 	Constant map[string]string `yaml:"constant"`
 	// Repos are patterns of the repositories that metrics and records may name. Empty is all.
 	Repos []string `yaml:"repos"`
+	// Programs may be named as sources of context, beside the well-known ones.
+	Programs []string `yaml:"programs"`
 }
 
 // ProjectMode says how much of a project's name is shown.

@@ -16,7 +16,7 @@ import (
 )
 
 // sumsRevision is raised when the same facts and settings give other sums.
-const sumsRevision = 1
+const sumsRevision = 2
 
 // View is the settings through which facts become entries.
 type View struct {

@@ -116,11 +116,17 @@ func (cs *Counters) replay(totals Totals, add func(*count.Publication)) error {
 	c.unpublished = nil
 	after := cs.restoreCheckpoint(totals)
 	seen := cs.checkpointed
+	// These are of one group. An earlier release published costs, but did not divide them by context.
+	var hasCost, hasContext bool
 	show := func(p *count.Publication) {
+		hasCost = hasCost || p.Kind == usage.KindRequest && p.Price.Cost.Total() > 0
+		hasContext = hasContext || p.Kind == usage.KindContext
 		if p.Sequence <= after {
 			return
 		}
-		seen++
+		if p.Kind != usage.KindContext {
+			seen++
+		}
 		if c.homes.isOwn(p.HomeID) {
 			c.outgoing.apply(&p.Entry)
 			cs.caps.Learn(p)
@@ -129,14 +135,15 @@ func (cs *Counters) replay(totals Totals, add func(*count.Publication)) error {
 		}
 	}
 	visit := func(g *storedGroup) error {
-		if slices.ContainsFunc(g.Unpublished, c.homes.isOwn) {
-			c.unpublished = append(c.unpublished, g.Key)
-		}
+		hasCost, hasContext = false, false
 		pieces, err := c.pieces(g.Published, nil)
 		for _, p := range pieces {
 			if p.Type == piece.Published {
 				err = errors.Join(err, c.decoder.Publications(p.Records, show))
 			}
+		}
+		if hasCost && !hasContext || slices.ContainsFunc(g.Unpublished, c.homes.isOwn) {
+			c.unpublished = append(c.unpublished, g.Key)
 		}
 		return err
 	}

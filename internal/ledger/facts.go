@@ -21,6 +21,8 @@ type Selection struct {
 	Sessions []count.SessionID
 	// Own is for the metrics. It leaves out the usage that was merged from other machines, and applies labels.repos.
 	Own bool
+	// Context asks Entries for the context of each request.
+	Context bool
 
 	// Each and Together are for Sums. Each asks for a sum of its own for each request, as a question about turns must.
 	Each bool
@@ -107,7 +109,11 @@ func (f *Facts) count(g *group.Group, sel Selection, emit func(*count.Entry)) er
 	if err != nil {
 		return err
 	}
-	return c.reader.Count(pieces, include, func(e *count.Entry) {
+	countGroup := c.reader.Count
+	if sel.Context {
+		countGroup = c.reader.CountWithContext
+	}
+	return countGroup(pieces, include, func(e *count.Entry) {
 		if sel.has(e.Time) {
 			c.homes.placeReading(e, g)
 			f.show(e, sel)

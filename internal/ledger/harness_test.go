@@ -123,6 +123,7 @@ func (m *machine) serve() *sums {
 	check(m.t, l.Counters.Stored(counters{&again}))
 	same(m.t, "what was published, read back", s.facts(), again.facts())
 	same(m.t, "its cost", s.price, again.price)
+	same(m.t, "its cost by context", s.price, again.byContext)
 	return &s
 }
 
@@ -131,7 +132,7 @@ type sums struct {
 	entries          []count.Publication
 	tokens           usage.Tokens
 	requests, finals int64
-	price            pricing.NanoUSD
+	price, byContext pricing.NanoUSD
 	byHome           map[string]int64
 	retracted        usage.Tokens
 }
@@ -149,6 +150,15 @@ func (counters) Restore(*gob.Decoder) error { return errors.ErrUnsupported }
 func (s *sums) Add(e *count.Entry) { s.add(&count.Publication{Entry: *e}) }
 
 func (s *sums) add(e *count.Publication) {
+	if e.Kind == usage.KindContext {
+		for part := range e.Context.All {
+			if e.Retracts {
+				part.Amount = -part.Amount
+			}
+			s.byContext += pricing.NanoUSD(part.Amount)
+		}
+		return
+	}
 	s.entries = append(s.entries, *e)
 	if e.Kind != usage.KindRequest {
 		return

@@ -23,6 +23,8 @@ type logKeys struct {
 	olderTimes map[uint64]int64
 	// replaced are the keys that the replaced pass found.
 	replaced []uint64
+	// contexts has the stored contexts by key. It is nil until one is amended.
+	contexts map[uint64]usage.Context
 	// configuredTier is what the agent's settings said when the log was first read. They may have changed since.
 	configuredTier string
 }
@@ -42,6 +44,7 @@ func (w *LogWriter) keysIn(group int64, streamed bool) *logKeys {
 			k.keys.Restore(unmet, false)
 		}
 	}
+	w.decoder.SkipContext = true
 	for _, stored := range pieces {
 		if !streamed || stored.Revision != k.header.Revision {
 			k.header.Since = min(k.header.Since, stored.Since)
@@ -77,6 +80,25 @@ func (k *logKeys) load(d *piece.Decoder, p *piece.Piece, replacedRevision int64)
 			}
 		}
 	})
+}
+
+// storedContexts returns the latest context of each request that the log has stored in a group.
+func (w *LogWriter) storedContexts(group int64) map[uint64]usage.Context {
+	contexts := map[uint64]usage.Context{}
+	pieces, _, err := w.intake.piecesOfLog(group, w.key)
+	slices.SortStableFunc(pieces, func(a, b *piece.Piece) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Index, b.Index))
+	})
+	w.decoder.SkipContext = false
+	for _, p := range pieces {
+		err = errors.Join(err, w.decoder.Facts(p.Records, func(fact *usage.Event) {
+			if fact.Context != "" {
+				contexts[cmp.Or(fact.Key, uint64(fact.Amends))] = fact.Context
+			}
+		}))
+	}
+	w.err = cmp.Or(w.err, err)
+	return contexts
 }
 
 // groupsOfPass lists the groups for which the present pass has found facts, in this read or an earlier one.

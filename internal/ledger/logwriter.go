@@ -150,6 +150,8 @@ func (w *LogWriter) closePiece() {
 func (w *LogWriter) insert(e *usage.Event, key uint64) {
 	switch e.Kind {
 	case usage.KindContent:
+	case usage.KindContext:
+		w.amendContext(e)
 	case usage.KindSession:
 		if w.builder.Index == 0 {
 			w.builder.Fact(e, 0)
@@ -160,6 +162,20 @@ func (w *LogWriter) insert(e *usage.Event, key uint64) {
 		}
 	default:
 		w.builder.Fact(w.withEarlierKnowledge(e, key), key)
+	}
+}
+
+// amendContext stores a request's context anew if it has changed, as it does with the list of programs.
+func (w *LogWriter) amendContext(e *usage.Event) {
+	k := w.current
+	if k.contexts == nil {
+		k.contexts = w.storedContexts(k.header.Group)
+	}
+	// A key can recur. Its first request has it as it is, and the others keep their contexts.
+	stored, known := k.contexts[uint64(e.Amends)]
+	delete(k.contexts, uint64(e.Amends))
+	if known && e.Context != stored {
+		w.builder.Fact(e, 0)
 	}
 }
 

@@ -48,7 +48,7 @@ func (pub *publisher) publish(g *group.Group, pieces []*piece.Piece, sums *group
 	}
 	pub.builder.Begin(piece.Published, header)
 	difference := group.NewDifference(published, pub.emit)
-	err = c.reader.Count(pieces, (*group.Home).Publishes, func(e *count.Entry) {
+	err = c.reader.CountWithContext(pieces, (*group.Home).Publishes, func(e *count.Entry) {
 		if sums != nil {
 			sums.Add(e)
 		}

@@ -27,16 +27,28 @@ func (s *Sessions) Find(text string) (count.SessionID, error) {
 		return count.SessionID{}, &NoSessionError{}
 	}
 	var exact, partial []count.SessionID
+	consider := func(id count.SessionID) {
+		if id.ID == text {
+			exact = append(exact, id)
+		} else if strings.HasPrefix(id.ID, text) || strings.HasSuffix(id.ID, text) {
+			partial = append(partial, id)
+		}
+	}
 	err := c.scanGroups(store.NamesHave(text), func(g *storedGroup) error {
 		for _, m := range g.Members {
-			if m.ID == text {
-				exact = append(exact, m.SessionID)
-			} else if strings.HasPrefix(m.ID, text) || strings.HasSuffix(m.ID, text) {
-				partial = append(partial, m.SessionID)
-			}
+			consider(m.SessionID)
 		}
 		return nil
 	})
+	if err == nil && len(exact)+len(partial) == 0 {
+		// A session whose own log is gone is still known from its subagents.
+		err = c.scanGroups(store.NamesHave(subagentMark), func(g *storedGroup) error {
+			for _, m := range g.Members {
+				consider(count.SessionID{Agent: m.Agent, ID: m.Above})
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		return count.SessionID{}, c.describe(err)
 	}

@@ -21,6 +21,7 @@ type lifetime struct {
 	Misses            series[missKey, missSums]
 	Polling           series[string, pollingSums]
 	GenAI             genAI
+	Context           contextCosts
 }
 
 type modelKey struct {
@@ -128,6 +129,7 @@ func (l *lifetime) add(e *count.Publication, m *histogramMetrics) {
 func (l *lifetime) collect(b *Builder, o query.Origin) {
 	l.GenAI.collect(b, o)
 	l.collectWaste(b, o)
+	l.Context.collect(b, o)
 	for k, sums := range l.Requests.All {
 		labels := k.labels(o)
 		sums.Tokens.collect(b.Family("codex.usage.tokens"), perToken, labels...)

@@ -76,6 +76,10 @@ func (t *Totals) Add(e *count.Publication) {
 	if e.Session != last.of || e.Home != last.label {
 		*last = lastSession{of: e.Session, label: e.Home, home: t.homes.at(query.Origin{Agent: e.Session.Agent, Home: e.Home})}
 	}
+	if e.Kind == usage.KindContext {
+		last.home.add(e, &t.metrics)
+		return
+	}
 	last.home.LastHour.add(e, t.now)
 	if e.Retracts {
 		origin := query.Origin{Agent: e.Session.Agent, Home: e.Home}
@@ -92,9 +96,12 @@ func (t *Totals) Add(e *count.Publication) {
 }
 
 func (h *home) add(e *count.Publication, m *histogramMetrics) {
-	if e.Kind == usage.KindRequest {
+	switch e.Kind {
+	case usage.KindRequest:
 		h.Lifetime.add(e, m)
-	} else {
+	case usage.KindContext:
+		h.Lifetime.Context.add(e)
+	default:
 		h.Activity.add(e, m)
 	}
 }

@@ -80,14 +80,21 @@ func (b *Builder) Read(l *ledger.Ledger) (*Report, error) {
 	if r.View.Start != nil {
 		sel.Together = func(first, last time.Time) bool { return b.periodOf(first) == b.periodOf(last) }
 	}
-	err = l.Facts.Sums(sel, b.Add)
-	if err == nil && r.Newest == 0 {
-		// An empty report says when the latest request was.
-		var all Sum
-		err = l.Facts.Sums(ledger.Selection{Start: newestFact(l).AddDate(0, 0, -7)}, all.AddSum)
-		r.Newest = all.Last
+	if err = l.Facts.Sums(sel, b.Add); err == nil {
+		err = b.findNewest(l)
 	}
 	return b.Report(), err
+}
+
+// findNewest lets an empty report say when the latest request was.
+func (b *Builder) findNewest(l *ledger.Ledger) error {
+	if b.report.Newest != 0 {
+		return nil
+	}
+	var all Sum
+	err := l.Facts.Sums(ledger.Selection{Start: newestFact(l).AddDate(0, 0, -7)}, all.AddSum)
+	b.report.Newest = all.Last
+	return err
 }
 
 func newestFact(l *ledger.Ledger) (newest time.Time) {

@@ -1,10 +1,13 @@
 package query
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -14,9 +17,16 @@ type Explanation struct {
 	// Session is nil for a span.
 	Session *usage.Session
 	Span    Span
-	// Totals is the Turns and the Subagents together.
+	// Totals includes the Subagents.
 	Totals Sum
 	Models []Share
+	// Sources say what filled the contexts, the dearest first. They add up to the Totals.
+	Sources []*SourceRow
+	// Items are the single prompts and results, the dearest first. They are there only after ReadWithItems.
+	Items []*Item
+	// Previous is set for a span that has a start.
+	Previous *Comparison
+	Plans    []PlanWorth
 	// Turns are the session's own, or those of all main sessions in the span, in order of time.
 	Turns []*Turn
 	// Subagents and Sessions are dearest first. Each of Sessions includes its subagents.
@@ -30,12 +40,14 @@ type Explanation struct {
 	Compactions []time.Time
 }
 
-// Turn is the work that one prompt caused, without that of subagents.
+// Turn is the work that one prompt caused, with that of the subagents that it started.
 type Turn struct {
 	// Number counts a session's turns from 1. If no session was named, it counts only those in the span.
 	Number               int
 	ID, Session, Project string
 	Sum
+	// Subagents is their part of the Sum. The fields below are of the session's own requests.
+	Subagents Sum
 	// Model is that of the last request.
 	Model string
 	// Status is empty, and Duration 0, if the log does not say.
@@ -47,6 +59,11 @@ type Turn struct {
 
 	// began is the time of the first request, also if that is filtered out.
 	began int64
+	// prompted is when the turn started, if its end says so.
+	prompted int64
+	// These are for a subagent's turn: the id that its log gives for the root session's turn, and the turn that it counts for.
+	rootTurn  string
+	startedBy *Turn
 }
 
 // Subagent is one session that another one spawned.
@@ -65,6 +82,8 @@ type ContextPoint struct {
 	Cost                  pricing.NanoUSD
 	// Miss is the cause of a cache miss, or count.NoMiss.
 	Miss string
+	// Sources divides the Input. Its index is a usage.Source.
+	Sources [usage.Sources]int64
 }
 
 // Peak is the largest request of the Context.
@@ -92,10 +111,20 @@ type ExplainQuery struct {
 	Filter  Filter
 	// Prices must be those of the ledger.
 	Prices *pricing.Table
+	// Now ends a Span that has no end, for the comparisons. Plans has each agent's price in dollars a month.
+	Now   time.Time
+	Plans map[string]float64
 }
 
 // Read answers the query from a ledger. It fails with a *ledger.NoSessionError unless Session names exactly one.
-func (q ExplainQuery) Read(l *ledger.Ledger) (*Explanation, error) {
+func (q ExplainQuery) Read(l *ledger.Ledger) (*Explanation, error) { return q.read(l, nil) }
+
+// ReadWithItems is Read with the Items of a session, for which it reads the session's logs in some homes again.
+func (q ExplainQuery) ReadWithItems(ctx context.Context, l *ledger.Ledger, homes []source.Home) (*Explanation, error) {
+	return q.read(l, func(tree []count.SessionID) itemized { return readItems(ctx, homes, tree) })
+}
+
+func (q ExplainQuery) read(l *ledger.Ledger, itemize func(tree []count.SessionID) itemized) (*Explanation, error) {
 	sel := ledger.Selection{Start: q.Span.Start, End: q.Span.End}
 	if _, err := q.Filter.Resolve(l); err != nil {
 		return nil, err
@@ -111,9 +140,18 @@ func (q ExplainQuery) Read(l *ledger.Ledger) (*Explanation, error) {
 			return nil, err
 		}
 	}
-	x := &explainer{ExplainQuery: q, tree: sel.Sessions, byID: map[explainedID]*explained{}}
+	x := &explainer{ExplainQuery: q, tree: sel.Sessions, byID: map[explainedID]*explained{}, costs: newBreakdown()}
+	if itemize != nil && x.tree != nil {
+		x.items = itemSums{contexts: itemize(x.tree), items: map[itemID]*Item{}}
+	}
+	sel.Context = true
 	if err := l.Facts.Entries(sel, x.add); err != nil {
 		return nil, err
 	}
-	return x.explanation(), nil
+	out := x.explanation()
+	var err error
+	if q.Session == "" {
+		out.Previous, err = q.compare(l, x.costs)
+	}
+	return out, err
 }

@@ -18,6 +18,8 @@ type explainer struct {
 	threads  []*explained
 	byID     map[explainedID]*explained
 	findings findings
+	costs    *breakdown
+	items    itemSums
 }
 
 // explainedID names a thread. Some agents log a subagent under its parent's id.
@@ -51,6 +53,9 @@ func (x *explainer) add(e *count.Entry) {
 	if at := e.Time.UnixMilli(); e.Kind == usage.KindRequest && (turn.began == 0 || at < turn.began) {
 		turn.began = at
 	}
+	if e.Kind == usage.KindTurn && e.Turn.Duration > 0 {
+		turn.prompted = e.Time.Add(-e.Turn.Duration).UnixMilli()
+	}
 	if !x.Span.Has(e.Time) || e.Kind == usage.KindRequest && !x.Filter.Passes(e) {
 		return
 	}
@@ -58,6 +63,10 @@ func (x *explainer) add(e *count.Entry) {
 	case usage.KindRequest:
 		t.addRequest(e, turn, x.tree != nil)
 		x.findings.add(e, x.Prices)
+		x.costs.add(e)
+		if len(x.items.contexts) > 0 {
+			x.items.add(e, turn)
+		}
 	case usage.KindTurn:
 		turn.Status = e.Turn.Status
 		turn.Duration += e.Turn.Duration
@@ -87,6 +96,7 @@ func (t *explained) addRequest(e *count.Entry, turn *Turn, withContext bool) {
 	t.models.At(r.Model).Add(e)
 	turn.Add(e)
 	turn.Model = r.Model
+	turn.rootTurn = cmp.Or(turn.rootTurn, e.RootTurnID)
 	if r.Aggregate {
 		return
 	}
@@ -95,10 +105,12 @@ func (t *explained) addRequest(e *count.Entry, turn *Turn, withContext bool) {
 		turn.Polling++
 	}
 	if withContext {
-		t.context = append(t.context, ContextPoint{
+		point := ContextPoint{
 			Time: e.Time, Input: r.Tokens.Input, Cached: r.Tokens.CachedInput, Window: r.ContextWindow,
 			Cost: e.Price.Cost.Total(), Miss: e.Miss.Cause,
-		})
+		}
+		e.Divide(e.Price.Cost, func(s count.Share) { point.Sources[s.Source] += s.Input })
+		t.context = append(t.context, point)
 	}
 }
 
@@ -120,7 +132,8 @@ func (x *explainer) top() *usage.Session {
 }
 
 func (x *explainer) explanation() *Explanation {
-	out := &Explanation{Session: x.top(), Span: x.Span}
+	out := &Explanation{Session: x.top(), Span: x.Span, Sources: x.costs.sources.rows(nil), Plans: x.planWorths(x.costs)}
+	x.creditSubagents(out.Session)
 	models := Sums[string]{}
 	trees := map[count.SessionID]*treeSums{}
 	var delegated Sum
@@ -149,6 +162,7 @@ func (x *explainer) explanation() *Explanation {
 		delegated.Merge(&all)
 	}
 	out.Models = Rank(models)
+	out.Items = x.items.list()
 	out.Sessions = rankTrees(trees)
 	out.Findings = x.findings.list(&delegated)
 	slices.SortStableFunc(out.Turns, func(a, b *Turn) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Session, b.Session)) })

@@ -44,6 +44,17 @@ var wording = map[findingKey][2]string{
 	{Subagents, ""}:           {"Subagents", "Each subagent pays for a context of its own, so spawn fewer, or give them a smaller model."},
 }
 
+// idleAdviceForLongCache replaces the advice on pauses where the cache is written for an hour.
+const idleAdviceForLongCache = "Your cache lapses after an hour, so compact before a longer break, or start a new session after it."
+
+// adviceOf returns the advice on a finding's requests.
+func adviceOf(key findingKey, sum *Sum) string {
+	if key.cause == "idle" && sum.Tokens.CacheWriteLong > sum.Tokens.CacheWrite/2 {
+		return idleAdviceForLongCache
+	}
+	return wording[key][1]
+}
+
 // findings sums requests by what can be said of them.
 type findings struct{ sums Sums[findingKey] }
 
@@ -101,7 +112,7 @@ func (f *findings) note(key findingKey, e *count.Entry, amount pricing.NanoUSD) 
 // list returns the findings, the largest first. delegated is the usage of subagents.
 func (f *findings) list(delegated *Sum) (list []Finding) {
 	add := func(key findingKey, sum *Sum) {
-		list = append(list, Finding{Kind: key.kind, Cause: key.cause, Title: wording[key][0], Advice: wording[key][1], Sum: *sum})
+		list = append(list, Finding{Kind: key.kind, Cause: key.cause, Title: wording[key][0], Advice: adviceOf(key, sum), Sum: *sum})
 	}
 	for key, sum := range f.sums {
 		add(key, sum)

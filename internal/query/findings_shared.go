@@ -67,6 +67,7 @@ func (q ExplainQuery) ReadFindings(l *ledger.Ledger) ([]SharedFinding, error) {
 				shared = append(shared, SharedFinding{Finding: f})
 			} else {
 				shared[i].Merge(&f.Sum)
+				shared[i].Advice = adviceOf(findingKey{f.Kind, f.Cause}, &shared[i].Sum)
 			}
 			shared[i].Sessions = append(shared[i].Sessions, Tree{Agent: root.Agent, ID: root.ID, Project: s.project, Sum: f.Sum})
 		}

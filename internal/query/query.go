@@ -34,8 +34,10 @@ const (
 	Hourly = "hourly"
 	// WindowView is answered by a WindowQuery.
 	WindowView = "window"
-	Session    = "session"
-	Model      = "model"
+	// ContextView is answered by a ContextQuery.
+	ContextView = "context"
+	Session     = "session"
+	Model       = "model"
 )
 
 // views is the table of views, the default first. Every label is a view too.
@@ -62,7 +64,7 @@ func Views() (names []string) {
 	for _, v := range views {
 		names = append(names, v.Name)
 	}
-	names = append(names, WindowView)
+	names = append(names, WindowView, ContextView)
 	return append(names, slices.DeleteFunc(LabelNames(), func(name string) bool { return name == Session })...)
 }
 

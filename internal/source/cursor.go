@@ -25,6 +25,8 @@ type lineCursor struct {
 	Last   mark  `json:"last"`
 	// Rewritten is set for good once the log has lost or changed what was read from it.
 	Rewritten bool `json:"rewritten,omitzero"`
+	// Programs is the digest of the user's list of programs with which the log was read.
+	Programs uint64 `json:"programs,omitzero"`
 	// State is the parser's. It follows the JSON, after a newline.
 	State []byte `json:"-"`
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -34,6 +35,8 @@ type Folder struct {
 	Archive string
 	// OtherHomes is passed on in each Input.
 	OtherHomes []string
+	// Context is passed on in each Input too.
+	Context transcript.Options
 	// IsUsual, if set, reports whether a log's name shows that it is of the format
 	// named UsualFormat. Any other file may be a capture, of any of the Formats.
 	IsUsual     func(name string) bool
@@ -81,7 +84,7 @@ func (f *Folder) Stamp(log Log) (Stamp, error) { return StampOf(log.Path, f.revi
 // number could equal one in an older ledger, whose stamps hold a sum of revisions.
 func (f *Folder) revision(name string) int {
 	usual := f.IsUsual != nil && f.IsUsual(name)
-	var hash int32
+	hash := int32(f.Context.Digest())
 	for _, format := range f.Formats {
 		if !usual || format.Name == f.UsualFormat {
 			hash = int32(usage.NewKey(format.Name, "", int64(format.Revision), int64(hash)))
@@ -105,7 +108,7 @@ func StampOf(path string, revision int) (Stamp, error) {
 
 // Read implements Source.
 func (f *Folder) Read(ctx context.Context, log Log, cursor []byte, sink Sink) error {
-	return ReadLines(ctx, f.Formats, Input{Name: log.Name, Path: log.Path, OtherHomes: f.OtherHomes}, cursor, sink)
+	return ReadLines(ctx, f.Formats, Input{Name: log.Name, Path: log.Path, OtherHomes: f.OtherHomes, Context: f.Context}, cursor, sink)
 }
 
 // ReadContent implements Source.

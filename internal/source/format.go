@@ -8,6 +8,7 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -38,6 +39,8 @@ type Input struct {
 	OtherHomes []string
 	// Content asks for events of usage.KindContent.
 	Content bool
+	// Context says what a parser may tell of a request's context.
+	Context transcript.Options
 	// Command is the process whose output is being read as it runs, or nil.
 	Command *Command
 }

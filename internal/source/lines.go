@@ -131,6 +131,9 @@ func (l *lineReading) resume(text *textFile, cursor []byte) (io.Reader, error) {
 	resumes := l.parser.restore(&old)
 	if resumes && rest != nil && !text.document {
 		l.at, l.committed = old, old.Offset
+		if l.contextsOutdated() {
+			return l.amendContexts(text)
+		}
 		return rest, nil
 	}
 	l.parser.Rewind()
@@ -212,6 +215,7 @@ func (l *lineReading) commit() error {
 	l.markLast()
 	l.at.Format = l.parser.format.Name
 	l.at.Revision = l.parser.format.Revision
+	l.at.Programs = l.parser.input.Context.Digest()
 	l.at.Sure = l.parser.sure
 	l.at.State = l.parser.parser.State()
 	read := l.at.Offset - l.committed

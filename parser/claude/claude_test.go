@@ -204,7 +204,7 @@ func TestOnlyLinesThatCanMatterAreHeldWhole(t *testing.T) {
 	}
 }
 
-func TestALineCostsNoAllocation(t *testing.T) {
+func TestOnlyARequestsContextIsAllocated(t *testing.T) {
 	p, log := newLog(false), corpus.Get(t, "agents", "claude-2.1.358-tools")
 	data := log.Files[log.Paths()[0]]
 	allocations := testing.AllocsPerRun(5, func() {
@@ -214,7 +214,9 @@ func TestALineCostsNoAllocation(t *testing.T) {
 			}
 		}
 	})
-	streamtest.Equal(t, "allocations", allocations, 0)
+	if most := 3 * len(log.Truth(t).Requests); int(allocations) > most {
+		t.Errorf("%v allocations, and at most %d are for the contexts of requests", allocations, most)
+	}
 }
 
 func TestRequestsOfAStream(t *testing.T) {

@@ -20,6 +20,9 @@ type line struct {
 	final              bill
 	// quota is the quotaLimits of a limit hit.
 	quota []byte
+	// These are for the context. attachment goes on to the end of the record; compaction and sentFrom are JSON.
+	parent, attachment, compaction, sentFrom []byte
+	isSummary                                bool
 }
 
 // origin is what each message says about its session.
@@ -28,7 +31,10 @@ type origin struct {
 	sidechain                                        bool
 }
 
-func (o *origin) isCompaction() bool { return string(o.agent) == "model-calls" }
+// compactionAgent is the subagent as which a session's compactions are filed.
+const compactionAgent = "model-calls"
+
+func (o *origin) isCompaction() bool { return string(o.agent) == compactionAgent }
 
 // read stops as soon as the rest of the record is of no use, so it succeeds on
 // the head of a record exactly if that is enough. Most bytes of a log are in
@@ -50,6 +56,7 @@ func (l *line) read(s *jsonscan.Scanner, record []byte, wantsTime bool, open []o
 				return s.Err()
 			}
 		case "attachment":
+			l.attachment = s.Rest()
 			if !l.readAttachment(s) {
 				return s.Err()
 			}
@@ -117,8 +124,15 @@ func (l *line) readDetail(s *jsonscan.Scanner, key []byte) {
 		l.effort = s.Text()
 	case "error":
 		l.errorCode = s.Text()
-	case "isMeta", "isCompactSummary":
+	case "isMeta":
 		l.isMeta = s.Bool() || l.isMeta
+	case "isCompactSummary":
+		l.isSummary = s.Bool()
+		l.isMeta = l.isMeta || l.isSummary
+	case "parentUuid":
+		l.parent = s.Text()
+	case "compactMetadata":
+		l.compaction = s.Raw()
 	case "isApiErrorMessage":
 		l.isError = s.Bool()
 	case "quotaLimits":
@@ -158,6 +172,8 @@ func (l *line) readSent(s *jsonscan.Scanner) {
 		switch string(key) {
 		case "model":
 			l.asked = s.Text()
+		case "from":
+			l.sentFrom = s.Raw()
 		case "output_config":
 			if effort := s.Field("effort"); effort != nil {
 				l.effort = effort

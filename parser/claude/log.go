@@ -14,6 +14,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -37,6 +38,9 @@ type logParser struct {
 	at    time.Time
 	emit  parser.Emit
 	event usage.Event
+	// context is that of the request which the record reports.
+	context  usage.Context
+	contexts contextReader
 }
 
 // logState is all that the parser remembers. It is saved as JSON in cursors.
@@ -53,14 +57,15 @@ type logState struct {
 	Main    uint64 `json:"main,omitzero"`
 	Started int64  `json:"started,omitzero"`
 	// TurnID is the latest prompt's id, else its number among the session's Turns.
-	TurnID   string     `json:"turn_id,omitzero"`
-	Turns    int        `json:"turns,omitzero"`
-	Provider string     `json:"provider,omitzero"`
-	Model    string     `json:"model,omitzero"`
-	Effort   string     `json:"effort,omitzero"`
-	Response response   `json:"response,omitzero"`
-	Turn     turn       `json:"turn,omitzero"`
-	Calls    []openCall `json:"calls,omitzero"`
+	TurnID   string       `json:"turn_id,omitzero"`
+	Turns    int          `json:"turns,omitzero"`
+	Provider string       `json:"provider,omitzero"`
+	Model    string       `json:"model,omitzero"`
+	Effort   string       `json:"effort,omitzero"`
+	Response response     `json:"response,omitzero"`
+	Turn     turn         `json:"turn,omitzero"`
+	Calls    []openCall   `json:"calls,omitzero"`
+	Context  contextState `json:"context"`
 }
 
 // Valid implements decode.State.
@@ -78,13 +83,18 @@ func (p *logParser) next(kind usage.Kind, key uint64, at time.Time) *usage.Event
 }
 
 // NewLog returns a parser for the session log with the given name or path.
-func NewLog(name string) parser.Parser {
+func NewLog(name string) parser.Parser { return NewLogWithContext(name, transcript.Options{}, nil) }
+
+// NewLogWithContext is NewLog with what the parser may tell of a context. history may be nil.
+func NewLogWithContext(name string, options transcript.Options, history History) parser.Parser {
 	name = strings.ReplaceAll(name, `\`, "/")
 	id := label.FirstUUID(name)
 	if id == "" {
 		id, _, _ = strings.Cut(path.Base(name), ".")
 	}
-	return &logParser{name: label.Clean(id), path: "/" + name}
+	p := &logParser{name: label.Clean(id), path: "/" + name}
+	p.contexts = contextReader{contextState: &p.Saved.Context, options: options, history: history, line: &p.line}
+	return p
 }
 
 // DetectLog reports whether a record, or its head, is one of a session log.
@@ -115,7 +125,8 @@ func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 		return err
 	}
 	p.emit, p.at = emit, p.timeOf(l.stamp)
-	if p.Saved.Began.IsZero() {
+	// A tool's start is written at once, and so can stand ahead of the older lines that led to it.
+	if p.Saved.Began.IsZero() && string(l.kind) != "call-started" {
 		p.Saved.Began = p.at
 	}
 	if string(l.kind) == routeKind {
@@ -125,6 +136,7 @@ func (p *logParser) Parse(record []byte, emit parser.Emit) error {
 		p.progress()
 		return nil
 	}
+	p.context = p.contexts.read(record)
 	empty := !l.hasMessage && !l.isModelCall && l.subkind == nil
 	// A tool's result is not read as far as its ids. Before any session it is a copy, or closes no call.
 	stray := p.Saved.Session == nil && len(l.results) > 0 && len(l.session) == 0

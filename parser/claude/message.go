@@ -15,6 +15,7 @@ type message struct {
 	bill
 	calls   []call
 	results []result
+	blocks  []block
 	// speaks is set by any content but thinking and tool traffic.
 	speaks, interrupts bool
 	// texts is filled only if keepText is set.
@@ -52,7 +53,7 @@ type result struct {
 func (m *message) reset() {
 	*m = message{
 		bill:  bill{advice: m.advice[:0], passes: m.passes[:0]},
-		calls: m.calls[:0], results: m.results[:0], texts: m.texts[:0], keepText: m.keepText,
+		calls: m.calls[:0], results: m.results[:0], blocks: m.blocks[:0], texts: m.texts[:0], keepText: m.keepText,
 	}
 }
 
@@ -73,6 +74,7 @@ func (m *message) read(s *jsonscan.Scanner) {
 		case "content":
 			if s.Peek() != '[' {
 				m.speaks, m.interrupts = true, s.StartsWith(interruption)
+				m.blocks = append(m.blocks, block{body: s.Raw()})
 				continue
 			}
 			for range s.Items {
@@ -89,7 +91,7 @@ const (
 )
 
 func (m *message) readBlock(s *jsonscan.Scanner) {
-	var kind, id, name []byte
+	var kind, id, name, body []byte
 	var failed, rejected bool
 	for key := range s.IfObject {
 		switch string(key) {
@@ -103,13 +105,20 @@ func (m *message) readBlock(s *jsonscan.Scanner) {
 			failed = s.Bool()
 		case "content":
 			rejected = s.StartsWith(rejection)
+			body = s.Raw()
+		case "input":
+			body = s.Raw()
 		case "text":
 			m.interrupts = m.interrupts || s.StartsWith(interruption)
 			m.keep(s, decode.Message)
+			if !m.keepText {
+				body = s.Raw()
+			}
 		case "thinking":
 			m.keep(s, decode.Reasoning)
 		}
 	}
+	m.blocks = append(m.blocks, block{kind, id, name, body})
 	switch {
 	case string(kind) == "tool_use", string(kind) == "server_tool_use":
 		m.calls = append(m.calls, call{id, name})

@@ -16,6 +16,7 @@ type response struct {
 	Key     uint64        `json:"key"`
 	Time    time.Time     `json:"time,omitzero"`
 	Request usage.Request `json:"request"`
+	Context usage.Context `json:"context,omitzero"`
 	// Stopped is set once a line has had a stop reason, and Followed once a user's line has come after.
 	Stopped  bool `json:"stopped,omitzero"`
 	Followed bool `json:"followed,omitzero"`
@@ -67,7 +68,7 @@ func (p *logParser) count() {
 	id := usage.NewKey("claude message", l.id)
 	if alone := (usage.Request{Tokens: l.tokens}); alone.Implausible() {
 		// The reader skips it. Its counts must not spoil those of the response's other lines.
-		p.request(id, p.at, alone)
+		p.request(id, p.at, alone, "")
 		return
 	}
 	if sameID := id == r.ID; !sameID || p.reusesID() {
@@ -95,21 +96,21 @@ func (p *logParser) count() {
 		request.Model = p.Saved.Model
 	}
 	if request != r.Request {
-		r.Request = request
+		r.Request, r.Context = request, p.context
 		// A proxy's guess of the input waits for the response's end, since a counter cannot take it back.
 		if isGuess := request.Partial && request.Tokens == (usage.Tokens{Input: request.Tokens.Input}); !isGuess {
-			p.request(r.Key, r.Time, request)
+			p.request(r.Key, r.Time, request, p.context)
 		}
 	}
 	for i, a := range l.advice {
 		key := usage.NewKey("claude advice", "", int64(r.Key), int64(i))
-		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Billing: request.Billing, Tokens: a.tokens, WeakID: request.WeakID})
+		p.request(key, r.Time, usage.Request{Model: label.Clean(a.model), Region: request.Region, Billing: request.Billing, Tokens: a.tokens, WeakID: request.WeakID}, "")
 	}
 	_, later := l.split()
 	for i, tokens := range later {
 		pass := usage.Request{Model: request.Model, Tier: request.Tier, Effort: request.Effort, Region: request.Region, Billing: request.Billing, Tokens: tokens, Aggregate: true, Pass: true}
 		if tokens.Total() > 0 {
-			p.request(usage.NewKey("claude pass", "", int64(r.Key), int64(i), tokens.Input), r.Time, pass)
+			p.request(usage.NewKey("claude pass", "", int64(r.Key), int64(i), tokens.Input), r.Time, pass, "")
 		}
 	}
 }
@@ -143,7 +144,7 @@ func (p *logParser) reusesID() bool {
 func (p *logParser) finishResponse() {
 	if r := &p.Saved.Response; r.Request.Partial {
 		r.Request.Partial = false
-		p.request(r.Key, r.Time, r.Request)
+		p.request(r.Key, r.Time, r.Request, r.Context)
 	}
 }
 
@@ -162,11 +163,12 @@ func (p *logParser) modelCall() {
 	request := p.requestOf(&l.bill)
 	request.Model, request.Effort = p.Saved.Model, p.Saved.Effort
 	request.Tokens = l.tokens
-	p.request(key, p.at, request)
+	p.request(key, p.at, request, p.context)
 }
 
-func (p *logParser) request(key uint64, at time.Time, request usage.Request) {
+func (p *logParser) request(key uint64, at time.Time, request usage.Request, context usage.Context) {
 	e := p.next(usage.KindRequest, key, at)
+	e.Context = context
 	e.Request = request
 	e.Request.Provider = p.Saved.Provider
 	p.emit(e)

@@ -27,6 +27,7 @@ type heldRequest struct {
 	Time    time.Time     `json:"time"`
 	TurnID  string        `json:"turn_id"`
 	Request usage.Request `json:"request"`
+	Context usage.Context `json:"context,omitzero"`
 	// Compacted is the time of the compacted record, and Hash the old model's comp_hash in it.
 	Compacted time.Time `json:"compacted,omitzero"`
 	Hash      string    `json:"hash,omitzero"`
@@ -80,6 +81,7 @@ func (c *compactionCounter) release(hash []byte) {
 	e := c.out.next(usage.KindRequest, held.Scope, held.Key)
 	e.Time, e.TurnID = held.Time, held.TurnID
 	e.Request = held.Request
+	e.Context, e.RootTurnID = held.Context, ""
 	e.Request.Fallback = held.Request.Model == ""
 	c.out.emit(e)
 	if !held.Compacted.IsZero() {

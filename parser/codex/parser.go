@@ -15,6 +15,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/parser"
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -50,6 +51,7 @@ type Parser struct {
 	compactions compactionCounter
 	tools       toolCounter
 	limits      limitReporter
+	contexts    contextReader
 }
 
 var _ parser.Parser = (*Parser)(nil)
@@ -59,17 +61,24 @@ func New(name string, parents ParentTotals) *Parser {
 	p := &Parser{name: name, thread: newThread(name)}
 	t, rec, out := &p.thread, &p.rec, &p.out
 	p.out.thread = t
-	p.sessions = sessionReader{thread: t, Locator: &p.Locator, rec: rec, out: out, forks: &p.forks}
+	p.sessions = sessionReader{thread: t, Locator: &p.Locator, rec: rec, out: out, forks: &p.forks, contexts: &p.contexts}
 	p.forks = forkTracker{thread: t, rec: rec, out: out, parentTotals: parents}
 	p.turns = turnCounter{thread: t, rec: rec, out: out, forks: &p.forks, compactions: &p.compactions}
 	p.requests = requestCounter{
 		thread: t, rec: rec, out: out,
-		forks: &p.forks, turns: &p.turns, compactions: &p.compactions, limits: &p.limits,
+		forks: &p.forks, turns: &p.turns, compactions: &p.compactions, limits: &p.limits, contexts: &p.contexts,
 	}
 	p.compactions = compactionCounter{thread: t, rec: rec, out: out}
 	p.tools = toolCounter{thread: t, rec: rec, out: out, turns: &p.turns}
 	p.limits = limitReporter{thread: t, out: out}
+	p.contexts = contextReader{thread: t, rec: rec}
 	return p
+}
+
+// FollowContext sets what the parser may tell of a context, and where it finds a fork's history. history may be nil.
+func (p *Parser) FollowContext(options transcript.Options, history History) {
+	p.contexts.options = options
+	p.contexts.history = history
 }
 
 // Detect reports whether a record, or its head, is one of a rollout.
@@ -101,6 +110,12 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 	}
 	if p.Rewound {
 		p.startOver(&h, record)
+	}
+	if p.contexts.handles(&h) && !p.InReview && !p.Beheaded {
+		p.rec.text, p.rec.found = record, h.found
+		p.contexts.read(&h)
+		p.rec.text, p.rec.found = nil, position{}
+		p.rec.scan.Reset(nil)
 	}
 	apply := p.ruleFor(&h).apply
 	p.JustOpened = false

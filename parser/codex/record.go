@@ -59,9 +59,12 @@ func (r *record) payloadField(name string) (text []byte) {
 func (r *record) isClosed() bool { return bytes.HasSuffix(r.text, []byte("}}")) }
 
 // ordinal is the record's number in a paginated file, or 0.
-func (r *record) ordinal() int64 {
+func (r *record) ordinal() int64 { return Ordinal(r.text) }
+
+// Ordinal returns the number of a line in a paginated rollout, or 0.
+func Ordinal(line []byte) int64 {
 	var s jsonscan.Scanner
-	s.Reset(decode.Peek(r.text, "ordinal"))
+	s.Reset(decode.Peek(line, "ordinal"))
 	return optionalCount(&s)
 }
 

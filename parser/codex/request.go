@@ -51,12 +51,13 @@ type requestCounter struct {
 	turns       *turnCounter
 	compactions *compactionCounter
 	limits      *limitReporter
+	contexts    *contextReader
 }
 
 // usageRecord reads a token_usage_record, which is the API's own account of one response.
 func (c *requestCounter) usageRecord() error {
 	s := &c.rec.scan
-	var thread, response, named []byte
+	var thread, response, named, rootTurn []byte
 	var size, total counts
 	for key := range c.rec.payload {
 		switch string(key) {
@@ -64,6 +65,8 @@ func (c *requestCounter) usageRecord() error {
 			thread = s.Text()
 		case "turn_id":
 			c.out.namedTurn = s.Text()
+		case "root_turn_id":
+			rootTurn = s.Text()
 		case "response_id":
 			response = s.Text()
 		case "model":
@@ -86,6 +89,9 @@ func (c *requestCounter) usageRecord() error {
 	}
 	polling := c.endResponse()
 	if string(thread) != c.Session.ID || size.Total() == 0 {
+		if c.InCopy {
+			c.contexts.request(size.Tokens)
+		}
 		return nil
 	}
 	c.forks.endCopy()
@@ -101,8 +107,11 @@ func (c *requestCounter) usageRecord() error {
 		label.Set(&model, named)
 	}
 	e := c.request(scope, key, model, size.Tokens, polling)
+	if c.Session.Role != usage.RoleMain {
+		e.RootTurnID = label.Clean(rootTurn)
+	}
 	if holds {
-		c.Held = &heldRequest{Key: key, Scope: scope, Time: e.Time, TurnID: e.TurnID, Request: e.Request}
+		c.Held = &heldRequest{Key: key, Scope: scope, Time: e.Time, TurnID: e.TurnID, Request: e.Request, Context: e.Context}
 	} else {
 		c.out.emit(e)
 	}
@@ -140,6 +149,8 @@ func (c *requestCounter) tokenCount() error {
 	}
 	if isRequest && !c.InCopy {
 		c.out.emit(c.request(usage.Numbered, c.readingKey(r.total.Tokens, r.last.Tokens), firstOf(c.Model, c.Chosen), size, polling))
+	} else if isRequest {
+		c.contexts.request(size)
 	}
 	c.limits.rateLimits(&r, isRequest || c.Recorded)
 	return nil
@@ -178,6 +189,7 @@ func (c *requestCounter) readingKey(total, size usage.Tokens) uint64 {
 
 func (c *requestCounter) request(scope usage.Scope, key uint64, model string, size usage.Tokens, polling bool) *usage.Event {
 	e := c.out.next(usage.KindRequest, scope, key)
+	e.Context, e.RootTurnID = c.contexts.request(size), ""
 	e.Request = usage.Request{
 		Model: model, Fallback: model == "", Tier: c.Tier, Effort: c.Effort, Provider: c.Provider,
 		Tokens: size.Clamp(), ContextWindow: c.ContextWindow, Polling: polling,

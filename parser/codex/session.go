@@ -13,9 +13,10 @@ import (
 type sessionReader struct {
 	*thread
 	*label.Locator
-	rec   *record
-	out   *emitter
-	forks *forkTracker
+	rec      *record
+	out      *emitter
+	forks    *forkTracker
+	contexts *contextReader
 }
 
 // sessionMeta reads the first session_meta. Later ones describe ancestors, or repeat it.
@@ -91,6 +92,9 @@ func (r *sessionReader) sessionMeta(configuredTier func(time.Time) string) error
 	r.StartTier = r.startTier(created, configuredTier)
 	r.NeverRepeats = olderThan(session.Version, 40)
 	r.forks.beginFork(firstOf(forkedFrom, spawnedBy), base.present, paginated)
+	if base.present {
+		r.contexts.inherit(base)
+	}
 	r.out.emit(r.out.next(usage.KindSession, usage.InLog, 0))
 	return nil
 }

@@ -39,6 +39,7 @@ type thread struct {
 	switchState
 	turnState
 	toolState
+	Context contextState `json:"context"`
 	// LastLimits is the hash of the last rate limits, as text.
 	LastLimits uint64 `json:"limits,omitzero"`
 }

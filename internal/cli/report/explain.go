@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,10 +16,10 @@ import (
 
 // These bound the lists of an explanation, so that it fits a screen.
 const (
-	turnsShown    = 5
-	sessionsShown = 5
+	turnsShown    = 3
+	sessionsShown = 3
 	othersShown   = 3
-	// advised is how many findings get their advice.
+	// advised is how many lines of advice there are.
 	advised = 3
 )
 
@@ -30,6 +31,8 @@ type Explanation struct {
 	Now time.Time
 	// Where holds the conditions of --where.
 	Where []string
+	// Content says that the single items were asked for.
+	Content bool
 }
 
 // WriteText writes the answer first, and then what supports it.
@@ -39,8 +42,15 @@ func (x Explanation) WriteText(w io.Writer) error {
 		d.say(x.subject() + " has no usage. `codex-exporter report session` lists the sessions that have.")
 		return d.writeTo(w)
 	}
-	d.say(x.headline()...)
+	d.say(slices.Concat(x.headline(), x.comparison(), x.plans())...)
+	d.table(x.sources())
+	if x.Content {
+		x.addItems(d)
+	}
 	x.addFindings(d)
+	if advice := x.advice(); len(advice) > 0 {
+		d.say(advice...)
+	}
 	if x.Session == nil {
 		d.table(x.sessions())
 		x.addTurns(d, othersShown)
@@ -103,12 +113,7 @@ func (x Explanation) headline() []string {
 }
 
 // shareOf is a part's share of the whole cost.
-func (x Explanation) shareOf(part *query.Sum) string {
-	if !part.Priced() || x.Totals.Cost == 0 {
-		return ""
-	}
-	return human.Percent(float64(part.Cost) / float64(x.Totals.Cost))
-}
+func (x Explanation) shareOf(part *query.Sum) string { return shareOf(part, &x.Totals) }
 
 func (x Explanation) addFindings(d *document) {
 	if len(x.Findings) == 0 {
@@ -116,16 +121,16 @@ func (x Explanation) addFindings(d *document) {
 		return
 	}
 	t := &human.Table{Right: rightOf(1, 2, 3)}
-	t.Add("FINDING", "REQUESTS", "COST", "SHARE")
-	var advice []string
-	for i, f := range x.Findings {
-		t.Add(f.Title, human.Thousands(f.Requests), f.MarkedPrice(), x.shareOf(&f.Sum))
-		if i < advised {
-			advice = append(advice, "- "+f.Advice)
+	t.Add("FINDING", "REQUESTS", "COST", "SHARE", "")
+	findings, causes := x.foldMisses()
+	for _, f := range findings {
+		var remark string
+		if f.Kind == query.CacheMiss {
+			remark = causes
 		}
+		t.Add(f.Title, human.Thousands(f.Requests), f.MarkedPrice(), x.shareOf(&f.Sum), remark)
 	}
 	d.table(t)
-	d.say(advice...)
 }
 
 // ranking heads a list that may show only its dearest rows.
@@ -175,6 +180,9 @@ func (x Explanation) addTurns(d *document, n int) {
 
 func remarks(turn *query.Turn) string {
 	var parts []string
+	if turn.Subagents.Last != 0 {
+		parts = append(parts, "subagents "+turn.Subagents.MarkedPrice())
+	}
 	if turn.Missed > 0 {
 		parts = append(parts, "missed "+human.Brief(turn.Missed))
 	}
@@ -234,9 +242,9 @@ func (x Explanation) notes() (notes []string) {
 		notes = append(notes, "For one session: `codex-exporter explain "+strings.ReplaceAll(human.ShortID(x.Sessions[0].ID), "`", "")+"`.")
 	}
 	notes = append(notes, markNotes(&x.Totals)...)
-	basis := x.Totals.PriceBasis() + "."
-	if len(x.Findings) > 1 {
-		basis = "Findings can overlap. " + basis
+	sums := "Sources add up to the cost, but their split within one step is an estimate."
+	if len(x.Findings) > 0 {
+		sums += " Findings overlap them."
 	}
-	return append(notes, basis)
+	return append(notes, sums, x.Totals.PriceBasis()+".")
 }

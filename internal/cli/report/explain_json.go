@@ -31,6 +31,7 @@ func (x Explanation) WriteJSON(w io.Writer) error {
 		listOf("sessions", x.Sessions, treeObject),
 		listOf("context", x.Context, x.contextObject),
 		listOf("compactions", x.Compactions, func(t time.Time) object { return object{x.instant("time", t)} }))
+	o = append(o, x.contextFields()...)
 	_, err := fmt.Fprintf(w, "%s\n", o.appendTo(nil))
 	return err
 }
@@ -64,6 +65,7 @@ func (x Explanation) turnObject(t *query.Turn) object {
 		{name: "model", text: t.Model}, {name: "status", text: string(cmp.Or(t.Status, usage.Unknown))},
 		ratio("duration_seconds", t.Duration.Seconds(), t.Duration > 0), number("context_tokens", t.Context),
 		number("tool_calls", t.ToolCalls), number("compactions", t.Compactions), number("polling_requests", t.Polling),
+		number("subagent_requests", t.Subagents.Requests), dollars("subagent_cost_usd", t.Subagents.Cost, t.Subagents.Priced()),
 	}, sumFields(&t.Sum)...)
 }
 
@@ -79,8 +81,15 @@ func treeObject(t query.Tree) object {
 }
 
 func (x Explanation) contextObject(p query.ContextPoint) object {
+	var sources object
+	for source, tokens := range p.Sources {
+		if tokens > 0 {
+			sources = append(sources, number(usage.Source(source).String(), tokens))
+		}
+	}
 	return object{
 		x.instant("time", p.Time), number("input_tokens", p.Input), number("cached_input_tokens", p.Cached),
 		ratio("context_window", float64(p.Window), p.Window > 0), {name: "cache_miss", text: p.Miss},
+		{"sources", string(sources.appendTo(nil)), true},
 	}
 }

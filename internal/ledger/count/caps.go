@@ -81,7 +81,7 @@ func eachValue(e *Entry, s *usage.Session, visit func(label int, value *string))
 	case usage.KindTurn:
 		visit(capModel, &e.Turn.Model)
 		visit(capError, &e.Turn.Error)
-	case usage.KindToolCall:
+	case usage.KindToolCall, usage.KindContext:
 		visit(capServer, &e.ToolCall.Server)
 	case usage.KindCompaction:
 		visit(capModel, &e.Compaction.Model)

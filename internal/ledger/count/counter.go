@@ -129,7 +129,7 @@ func (c *Counter) Add(fact *usage.Event) {
 		c.enter(fact.Session)
 	}
 	switch {
-	case fact.Kind == usage.KindSession, fact.Kind == usage.KindRun, fact.Kind == usage.KindFinalCount:
+	case fact.Kind == usage.KindSession, fact.Kind == usage.KindRun, fact.Kind == usage.KindFinalCount, fact.Kind == usage.KindContext:
 	case fact.Kind == usage.KindContent:
 		c.Emit(c.start(fact))
 	case c.streams.hasLog(fact.Session) && (fact.Kind != usage.KindRateLimit || !fact.RateLimit.Sparse):
@@ -214,7 +214,7 @@ func (c *Counter) addRequest(fact *usage.Event) {
 	// A request that another log has counted still fills this one's cache.
 	previous := *c.thread
 	if !r.Aggregate {
-		*c.thread = thread{input: r.Tokens.Input, model: r.Model, tier: r.Tier, effort: r.Effort, at: e.Time}
+		*c.thread = thread{input: r.Tokens.Input, model: r.Model, tier: r.Tier, effort: r.Effort, at: e.Time, cacheLife: previous.cacheLifeAfter(r.Tokens)}
 	}
 	if c.inEarlierCopy(fact) {
 		return

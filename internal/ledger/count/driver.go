@@ -14,6 +14,7 @@ import (
 type Driver struct {
 	counter  *Counter
 	requests requestIndex
+	contexts contextIndex
 	// previewed says that requests already has every size and final count.
 	previewed bool
 	// unfinished has each session's last request that lacks its final count. It is unused after a preview.
@@ -34,7 +35,7 @@ type Segment struct {
 	Log
 	// Facts visits the facts in order. It is called once for the preview and once for counting.
 	Facts func(visit func(*usage.Event)) error
-	// SkipPreview says that the segment has no run, no final count and no request that Grows.
+	// SkipPreview says that the segment has no run, no final count, no amended context and no request that Grows.
 	SkipPreview bool
 }
 
@@ -77,6 +78,7 @@ func (d *Driver) reset(emit func(*Entry)) {
 // preview notes what a fact says about other facts.
 func (d *Driver) preview(fact *usage.Event) {
 	d.counter.billings.note(fact)
+	d.contexts.preview(fact)
 	switch {
 	case fact.Kind == usage.KindRun:
 		d.counter.runs.add(fact)
@@ -112,6 +114,10 @@ func (d *Driver) count(fact *usage.Event) {
 		return
 	case Grows(fact):
 		fact = d.complete(fact)
+	case fact.Kind == usage.KindRequest && d.contexts.of(fact) != fact.Context:
+		d.scratch = *fact
+		d.scratch.Context = d.contexts.of(fact)
+		fact = &d.scratch
 	case fact.Kind == usage.KindFinalCount && !d.previewed:
 		d.addLateFinal(fact)
 	}
@@ -122,6 +128,7 @@ func (d *Driver) count(fact *usage.Event) {
 func (d *Driver) complete(fact *usage.Event) *usage.Event {
 	request := &d.scratch
 	*request = *fact
+	request.Context = d.contexts.of(fact)
 	// If a preview found no two requests with one key, the lookup can be saved.
 	if !d.previewed || d.requests.collided {
 		request.Key = d.requests.keyOf(fact)

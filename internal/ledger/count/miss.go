@@ -10,8 +10,9 @@ import (
 const (
 	// missSlack is how many tokens a request may get fewer from the cache than it could, and be no miss.
 	missSlack = 4096
-	// cacheLife is how long a provider keeps a prompt that is not used.
-	cacheLife = 5 * time.Minute
+	// These are how long a provider keeps a prompt that is not used. The long one must be asked for, and costs more.
+	shortCacheLife = 5 * time.Minute
+	longCacheLife  = time.Hour
 )
 
 // NoMiss is the cause of a request that got what it could from the cache.
@@ -43,7 +44,19 @@ type thread struct {
 	input               int64
 	model, tier, effort string
 	at                  time.Time
+	cacheLife           time.Duration
 	compacted           bool
+}
+
+// cacheLifeAfter returns how long the cache lasts after a request. One that writes nothing renews what was written before.
+func (t *thread) cacheLifeAfter(size usage.Tokens) time.Duration {
+	switch {
+	case size.CacheWrite == 0:
+		return max(t.cacheLife, shortCacheLife)
+	case size.CacheWriteLong > size.CacheWrite/2:
+		return longCacheLife
+	}
+	return shortCacheLife
 }
 
 // missOf judges a request of a size, before it becomes the previous one.
@@ -72,7 +85,7 @@ func (t *thread) causeOf(e *Entry) string {
 		return "model"
 	case r.Tier != t.tier, r.Effort != t.effort:
 		return "settings"
-	case e.Time.Sub(t.at) > cacheLife:
+	case e.Time.Sub(t.at) > t.cacheLife:
 		return "idle"
 	}
 	return "other"

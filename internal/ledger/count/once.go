@@ -1,6 +1,7 @@
 package count
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -27,7 +28,7 @@ func (o *Once) Add(e *usage.Event) {
 		e = &dated
 	}
 	switch {
-	case e.Kind == usage.KindSession, e.Kind == usage.KindRateLimit, e.Kind == usage.KindContent:
+	case e.Kind == usage.KindSession, e.Kind == usage.KindRateLimit, e.Kind == usage.KindContent, e.Kind == usage.KindContext:
 		o.Insert(e, 0)
 	case e.Kind == usage.KindRequest && e.Scope == usage.Global:
 		o.hold(e)
@@ -56,6 +57,7 @@ func (o *Once) hold(e *usage.Event) {
 	// An aggregate grows because of later requests, so its growth keeps its own time.
 	if held.Session != nil && held.Key == e.Key && held.Request.Partial && !e.Request.Aggregate {
 		Grow(&held.Request, &e.Request)
+		held.Context = cmp.Or(e.Context, held.Context)
 	} else {
 		o.Flush()
 		o.growing = *e

@@ -48,7 +48,7 @@ func (r *Reader) eachItem(pieces []*piece.Piece, visit func(item)) (err error) {
 			}))
 		case piece.Published:
 			err = errors.Join(err, r.decoder.Publications(p.Records, func(e *count.Publication) {
-				visit(item{key: e.Hash(), sequence: e.Sequence, retracted: e.Kind == usage.KindRequest && e.Retracts})
+				visit(item{key: keyOf(e), sequence: e.Sequence, retracted: e.Kind == usage.KindRequest && e.Retracts})
 			}))
 		default:
 		}

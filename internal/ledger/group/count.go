@@ -74,7 +74,15 @@ func NewReader(v *View) *Reader {
 
 // Count emits the entries of a group's facts from the homes that include accepts.
 // Each request comes once, at its full size, whatever the order in which its logs were read.
+// The entries have no contexts, which most questions do not need.
 func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
+	r.decoder.SkipContext = true
+	defer func() { r.decoder.SkipContext = false }()
+	return r.CountWithContext(all, include, emit)
+}
+
+// CountWithContext is Count with the context of each request.
+func (r *Reader) CountWithContext(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
 	pieces := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool {
 		logged, hasLogs := r.view.LoggedSince[p.Group]
 		return p.Type != piece.Facts || !include(r.view.Home(p.Home)) || p.Streamed && hasLogs && p.Since >= logged
@@ -103,7 +111,7 @@ func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*
 			},
 			Facts: func(visit func(*usage.Event)) error { return r.currentFacts(p, corrected, visit) },
 			// Runs are stored only in the pieces of streams.
-			SkipPreview: !p.Global && !p.Streamed,
+			SkipPreview: !p.Global && !p.Streamed && !p.Amends,
 		})
 	}
 	return r.driver.Count(r.segments, r.withoutForgotten(emit))

@@ -25,15 +25,25 @@ func (d *Difference) Add(e *count.Entry, inView bool) {
 	switch {
 	case e.Kind == usage.KindRateLimit:
 	case e.Kind == usage.KindRequest && d.published.requests[e.Hash()] != nil:
-		d.correct(d.published.requests[e.Hash()], e, inView)
+		r := d.published.requests[e.Hash()]
+		d.correct(r, e, inView)
+		d.published.context.addRequest(e, &r.labels.Entry, r.cost)
 	case e.Kind != usage.KindRequest && d.matchActivity(e):
 	case !inView:
 	case len(d.published.requests)+len(d.published.activity) == 0:
 		// Nothing that was published can be this entry under another key, so it need not wait in memory.
-		d.emit(d.publicationOf(e))
+		d.emitNew(d.publicationOf(e))
 	default:
 		d.unmatched = append(d.unmatched, *e)
 	}
+}
+
+// emitNew publishes an entry of which the counters have nothing.
+func (d *Difference) emitNew(p *count.Publication) {
+	if p.Kind == usage.KindRequest {
+		d.published.context.addRequest(&p.Entry, &p.Entry, p.Price.Cost)
+	}
+	d.emit(p)
 }
 
 func (d *Difference) publicationOf(e *count.Entry) *count.Publication {
@@ -90,6 +100,7 @@ func (d *Difference) correct(r *publishedRequest, e *count.Entry, inView bool) {
 	more.Final = observes
 	more.Miss = count.Miss{Cause: count.NoMiss}
 	more.SetPrice()
+	r.cost = r.cost.Add(more.Price.Cost)
 	d.emit(more)
 }
 
@@ -105,6 +116,7 @@ func (d *Difference) retract(r *publishedRequest, k kept) {
 		keptCost.WebSearch = r.cost.WebSearch
 	}
 	p.Price = count.Charge{Priced: p.Rates.Priced, Cost: r.cost.Beyond(keptCost)}
+	r.cost = r.cost.Beyond(p.Price.Cost)
 	d.emit(p)
 }
 
@@ -138,6 +150,7 @@ func (d *Difference) Finish() {
 			p.Observed = true
 			p.Miss = count.Miss{Cause: count.NoMiss}
 		}
-		d.emit(p)
+		d.emitNew(p)
 	}
+	d.published.context.publish(d.emit)
 }

@@ -92,7 +92,7 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 	limits := Limits{Keep: func(e *usage.Event) { b.Fact(e, 0) }}
 	addFact := func(e *usage.Event) {
 		switch {
-		case e.Kind == usage.KindSession:
+		case e.Kind == usage.KindSession, e.Kind == usage.KindContext:
 			b.Fact(e, 0)
 		case e.Kind == usage.KindRateLimit:
 			if isNew(recordID{key: usage.NewKey("", e.RateLimit.Limit, e.Time.UnixMilli(), int64(e.RateLimit.Windows[0].UsedPercent*1000)), kind: e.Kind}) {
@@ -103,7 +103,7 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 		}
 	}
 	addPublication := func(e *count.Publication) {
-		rec := recordID{key: e.Hash(), sequence: e.Sequence, kind: e.Kind}
+		rec := recordID{key: keyOf(e), sequence: e.Sequence, kind: e.Kind}
 		if e.Kind == usage.KindRequest {
 			rec.size = e.Whole.Total()
 			rec.retracted = e.Retracts

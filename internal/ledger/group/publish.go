@@ -17,6 +17,7 @@ type PublishedTotals struct {
 	order    []*publishedRequest
 	// activity has the turns, tool calls and compactions.
 	activity map[uint64]count.Class
+	context  contextBalance
 }
 
 // publishedRequest is what the counters hold of one request.
@@ -42,6 +43,10 @@ func (r *Reader) PublishedTotals(pieces []*piece.Piece) (totals *PublishedTotals
 	totals = &PublishedTotals{requests: map[uint64]*publishedRequest{}, activity: map[uint64]count.Class{}}
 	var labels *count.Publication
 	err = r.eachPublication(pieces, func(p *count.Publication) {
+		if p.Kind == usage.KindContext {
+			totals.context.subtract(p)
+			return
+		}
 		if p.Kind != usage.KindRequest {
 			totals.activity[p.Hash()] = count.ClassOf(p.Kind, &p.ToolCall)
 			return

@@ -23,6 +23,8 @@ type fields struct {
 	flags   []*bool
 	// long is the one of the texts, if any, that may be longer than a label.
 	long *string
+	// packed is the one of the texts, if any, that is binary.
+	packed *string
 }
 
 // values is a record as it is stored. A fact uses only the Event of the Publication, and a sum only its Entry.
@@ -40,6 +42,7 @@ type values struct {
 	before    usage.Tokens
 	cost      pricing.Cost
 	costGiven bool
+	context   contextCodec
 }
 
 // table is all stored fields: those of a fact, and those that an entry has beyond its fact.
@@ -71,10 +74,11 @@ func (t *table) bindFacts() {
 			&t.millis, &r.Tokens.Input, &r.Tokens.CachedInput, &r.Tokens.Output, &r.Tokens.Reasoning, &r.Tokens.CacheWrite,
 			&r.Tokens.CacheWriteLong, &t.scopes[usage.KindRequest], &r.ContextWindow, &r.ContextUsed, &r.WebSearches,
 		},
-		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags), (*string)(&r.Billing)},
+		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags), (*string)(&r.Billing), &t.context.change, &t.RootTurnID},
 		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass, &r.TierConfigured, &r.WeakID},
 		long:  (*string)(&r.Tags),
 	}
+	t.bindContext()
 	t.fact[usage.KindFinalCount] = fields{numbers: []*int64{
 		&t.millis, &r.Tokens.Input, &r.Tokens.CachedInput, &r.Tokens.Output, &r.Tokens.Reasoning, &r.Tokens.CacheWrite,
 		&r.Tokens.CacheWriteLong, &t.scopes[usage.KindFinalCount], &r.WebSearches,
@@ -116,6 +120,7 @@ func (t *table) bindEntries() {
 		t.entry[kind] = fields{numbers: []*int64{&t.Sequence, (*int64)(&t.Capped)}}
 	}
 	t.entry[usage.KindSession] = fields{numbers: []*int64{&t.HomeID, &t.LabelSet}, texts: []*string{&t.Home}}
+	t.entry[usage.KindContext].flags = []*bool{&t.Retracts}
 	rates, before, cost := &t.Rates, &t.before, &t.cost
 	t.entry[usage.KindRequest] = fields{
 		numbers: []*int64{
@@ -221,7 +226,7 @@ func (f *fields) write(w *Writer, last *fields) {
 		tag := bits.TrailingZeros64(texts)
 		text := f.texts[tag]
 		*last.texts[tag] = *text
-		if text == f.long {
+		if text == f.long || text == f.packed {
 			w.Text(*text)
 		} else {
 			w.Text(label.Clean(*text))

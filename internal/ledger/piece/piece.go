@@ -29,6 +29,8 @@ type Header struct {
 	Streamed, Global bool
 	// Mirrored says that the facts are shortened ones from a ledger.mirror, a file that an earlier release wrote.
 	Mirrored bool
+	// Amends says that some facts are of usage.KindContext.
+	Amends bool
 	// hasVersions marks a piece of type Versions.
 	hasVersions bool
 }
@@ -36,7 +38,7 @@ type Header struct {
 func (h *Header) fields() *fields {
 	return &fields{
 		numbers: []*int64{&h.Group, &h.Home, &h.Log, &h.Revision, &h.Since, &h.Index, &h.First, &h.Last, &h.Keyed},
-		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored, &h.hasVersions},
+		flags:   []*bool{&h.Streamed, &h.Global, &h.Mirrored, &h.hasVersions, &h.Amends},
 	}
 }
 
@@ -109,12 +111,13 @@ func (b *Builder) Begin(t Type, h Header) {
 	b.kind = t
 	b.Header = h
 	b.First, b.Last, b.Keyed = 0, 0, 0
-	b.Global = false
+	b.Global, b.Amends = false, false
 }
 
 // Fact adds an event under a key.
 func (b *Builder) Fact(e *usage.Event, key uint64) {
 	b.encoder.Fact(e, key)
+	b.Amends = b.Amends || e.Kind == usage.KindContext
 	b.extend(e, key)
 }
 

@@ -30,6 +30,7 @@ func (enc *Encoder) Bytes() []byte { return enc.out.Data }
 func (enc *Encoder) Reset() {
 	enc.out.Reset()
 	enc.last.values = values{}
+	enc.next.context.last = enc.next.context.last[:0]
 	enc.session = nil
 }
 
@@ -85,6 +86,10 @@ func (enc *Encoder) writeEntry() {
 		enc.writeFact(usage.KindSession, 0)
 		next.entry[usage.KindSession].write(&enc.out, &last.entry[usage.KindSession])
 	}
+	if next.Kind == usage.KindRequest {
+		// The publications of usage.KindContext have what the counters need of these.
+		next.Context, next.RootTurnID = "", ""
+	}
 	next.before = next.Whole.Beyond(next.Request.Tokens)
 	next.cost = pricing.Cost{}
 	if next.costGiven {
@@ -96,6 +101,9 @@ func (enc *Encoder) writeEntry() {
 }
 
 func (enc *Encoder) writeFact(kind usage.Kind, key uint64) {
+	if hasContext(kind) {
+		enc.next.context.store(enc.next.Context)
+	}
 	enc.out.Uint(uint64(kind)<<1 | bit(key != 0))
 	if key != 0 {
 		enc.out.Key(key)
@@ -105,6 +113,9 @@ func (enc *Encoder) writeFact(kind usage.Kind, key uint64) {
 
 // Decoder reads records. It is for one piece at a time.
 type Decoder struct {
+	// SkipContext leaves the contexts of facts empty, which saves most questions the time to unpack them.
+	SkipContext bool
+
 	in          Reader
 	table       *table
 	publication count.Publication
@@ -178,6 +189,10 @@ func (d *Decoder) next(hasEntryFields bool) bool {
 			continue
 		}
 		t.loadFact()
+		t.Context = ""
+		if hasContext(t.Kind) && (hasEntryFields || !d.SkipContext) {
+			t.Context = t.context.load()
+		}
 		return !d.in.bad
 	}
 	return false

@@ -41,6 +41,11 @@ func Check(c *config.Config) error {
 		names = append(names, agent.Name)
 	}
 	// The homes come first, since the agents may have been taken from them.
+	for name, price := range c.Plans {
+		if !slices.Contains(names, name) || price < 0 || price > 1e6 {
+			return config.Invalid(fmt.Errorf("%s: give plans as AGENT: DOLLARS, from 0 to a million a month; the agents are %s", c.Origin("plans."+name), strings.Join(names, ", ")))
+		}
+	}
 	for _, home := range c.Homes {
 		if !slices.Contains(names, home.Agent) {
 			return config.Invalid(fmt.Errorf("home %s: no agent is called %q; use %s", home.Path, home.Agent, strings.Join(names, ", ")))
@@ -80,7 +85,7 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 				})
 			}
 		}
-		openAll(agent, found.Homes[first:], formats)
+		openAll(agent, found.Homes[first:], formats, c.Labels.Programs)
 	}
 	if len(found.Homes)+len(found.Missing) == 0 && slices.Contains(c.Agents, config.AgentsAuto) {
 		// No agent is installed. Looking for Codex gives the user a path to check.
@@ -96,7 +101,7 @@ func Find(c *config.Config, env config.Env, known func(agent string) []string) F
 }
 
 // openAll gives each of an agent's homes its source, which knows of the other homes.
-func openAll(agent source.Agent, homes []source.Home, formats []source.Format) {
+func openAll(agent source.Agent, homes []source.Home, formats []source.Format, programs []string) {
 	for i, home := range homes {
 		var others []string
 		for _, other := range homes {
@@ -105,6 +110,9 @@ func openAll(agent source.Agent, homes []source.Home, formats []source.Format) {
 			}
 		}
 		homes[i].Source = agent.Open(home.Path, formats, others...)
+		if folder, ok := homes[i].Source.(*source.Folder); ok {
+			folder.Context.Programs = programs
+		}
 	}
 }
 

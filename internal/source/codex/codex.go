@@ -63,7 +63,7 @@ func Rollout() source.Format {
 	index := &threadIndex{}
 	tiers := &configuredTiers{}
 	return source.Format{Name: rolloutFormat, Revision: 3, Detect: codex.Detect, New: func(in source.Input) parser.Parser {
-		p := codex.New(in.Name, index.parentTotals(in))
+		p := index.newParser(in, 0)
 		if in.Path != "" {
 			p.ConfiguredTier = func(began time.Time) string { return tiers.at(HomeOf(in.Path), began) }
 		}

@@ -44,6 +44,7 @@ func NewDemo(home string, o Options) (*Demo, error) {
 func newDemo(o Options, quota func(time.Time) string) (*Demo, []*Thread) {
 	d := &Demo{g: newGenerator(o, terse)}
 	d.g.quota = quota
+	d.g.demo = true
 	threads := d.history()
 	d.live = d.g.thread(d.anySetup(), d.g.end.Add(-20*time.Minute))
 	for at := d.live.now; !at.After(d.g.end); at = at.Add(30 * time.Second) {
@@ -114,7 +115,7 @@ func (d *Demo) history() []*Thread {
 // wasteful is a session with something to find: it polls a slow command, and is left for a break.
 func (d *Demo) wasteful(start time.Time) *Thread {
 	t := d.g.thread(setup{paginated: true, git: true, compacts: true, model: "gpt-5.5", effort: "high", project: "checkout-api"}, start)
-	t.context = 90_000
+	t.verbosity = 2
 	for _, polls := range []int{0, 45, 0, 12} {
 		t.beginTurn()
 		for i := range 9 + polls {

@@ -25,6 +25,8 @@ type generator struct {
 	// quota returns the rate_limits object at a time.
 	quota func(time.Time) string
 
+	// demo makes the steps of a context agree with what is logged.
+	demo bool
 	// scale multiplies the length of all text.
 	scale float64
 	// code is JSON-escaped text, and wordAt the offsets at which it can be cut.

@@ -44,6 +44,10 @@ type Thread struct {
 	turnBegan time.Time
 	// cacheLapsed says that the next request gets nothing from the cache.
 	cacheLapsed bool
+	// These are for the demo: the last call, the tokens since the last request, and how much more than usual commands print.
+	call      demoCall
+	unread    int64
+	verbosity int64
 }
 
 func (g *generator) thread(s setup, start time.Time) *Thread {
@@ -65,6 +69,9 @@ func (g *generator) thread(s setup, start time.Time) *Thread {
 		t.root(), t.ID, start.Format(stampLayout), s.project, version, source, t.gitField(), g.text(18_000, 0.1), mode)
 	if s.tier != "" {
 		t.line("event_msg", `{"type":"thread_settings_applied","thread_id":%q,"thread_settings":{"service_tier":%q}}`, t.ID, s.tier)
+	}
+	if g.demo {
+		t.instruct()
 	}
 	return t
 }
@@ -116,6 +123,7 @@ func (t *Thread) beginTurn() {
 	t.line("turn_context", `{"turn_id":%q,"cwd":"/home/dev/%s","approval_policy":"never",%s"effort":%q,"user_instructions":"%s"}`,
 		t.turnID, t.project, t.modelField(), t.effort, t.g.text(2000, 0.4))
 	t.message("user", "input_text")
+	t.unread += 40
 }
 
 func (t *Thread) modelField() string {
@@ -187,15 +195,23 @@ func (t *Thread) nextTokens() usage.Tokens {
 	if t.cacheLapsed {
 		cached, t.cacheLapsed = 0, false
 	}
-	t.context += t.g.between(200, 4000)
+	growth := t.g.between(200, 4000)
 	output := t.g.between(40, 1500)
+	if t.g.demo {
+		growth, t.unread = t.unread, output
+	}
+	t.context += growth
 	return usage.Tokens{Input: t.context, CachedInput: cached, Output: output, Reasoning: t.g.Int64N(output)}
 }
 
 func (t *Thread) compact() {
 	t.context = 30_000
 	if t.compacts {
-		t.line("compacted", `{"message":"%s","replacement_history":[]}`, t.g.text(4000, 0.3))
+		summary := t.g.text(4000, 0.3)
+		if t.g.demo {
+			summary, t.context, t.unread = nil, 16_000, 0
+		}
+		t.line("compacted", `{"message":"%s","replacement_history":[]}`, summary)
 		t.Truth.Compactions++
 		t.cacheLapsed = true
 	}

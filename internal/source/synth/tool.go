@@ -2,6 +2,7 @@ package synth
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/usage"
@@ -12,6 +13,12 @@ const poll usage.Tool = "poll"
 
 // toolCall adds the model's call. Tools that an item reports are called through code mode's exec.
 func (t *Thread) toolCall(tool usage.Tool, id string) {
+	if t.g.demo {
+		t.call = t.demoCall(tool)
+		t.line("response_item", `{"type":"function_call","name":%q,"call_id":%q,"arguments":"%s"}`, t.call.name, id, t.call.arguments)
+		t.Truth.ToolCalls++
+		return
+	}
 	if tool == poll {
 		t.line("response_item", `{"type":"function_call","name":"write_stdin","call_id":%q,"arguments":"{\"session_id\":1,\"chars\":\"\"}"}`, id)
 		t.Truth.ToolCalls++
@@ -45,6 +52,13 @@ func (t *Thread) toolResult(tool usage.Tool, id string) {
 		t.line("event_msg", `{"type":"item_completed","thread_id":%q,"turn_id":%q,"item":{"type":%q,"id":%q,"status":%q,%s,"duration":{"secs":%d,"nanos":%d}}}`,
 			t.ID, t.turnID, kind, id, status, fields, took/time.Second, took%time.Second)
 	}
+	if g.demo {
+		output = []byte(filler(t.call.tokens))
+		t.unread += t.call.tokens
+	}
+	if g.demo && strings.Contains(t.call.arguments, "go test") {
+		output = append([]byte("Process running with session ID 1 "), output...)
+	}
 	t.line("response_item", `{"type":"function_call_output","call_id":%q,"output":"Wall time: 0.1 seconds\nProcess exited with code %d\nOutput:\n%s"}`,
 		id, code, output)
 }
@@ -57,7 +71,8 @@ func (t *Thread) item(tool usage.Tool, output []byte, code int) (kind, fields st
 	case usage.ToolFileChange:
 		return "FileChange", `"changes":{}`
 	case usage.ToolMCP:
-		return "McpToolCall", fmt.Sprintf(`"server":%q,"tool":"lookup"`, pick(t.g, "docs", "docs", "tickets", "browser"))
+		server := strings.TrimSuffix(strings.TrimPrefix(t.call.name, "mcp__"), "__lookup")
+		return "McpToolCall", fmt.Sprintf(`"server":%q,"tool":"lookup"`, server)
 	case usage.ToolWebSearch:
 		return "WebSearch", `"query":"retry budget"`
 	case usage.ToolSubagent:

@@ -59,6 +59,8 @@ func Clock(t, now time.Time) string {
 		return t.Format("15:04")
 	case t.Sub(now).Abs() < 6*24*time.Hour:
 		return t.Format("Mon 15:04")
+	case t.Year() != now.Year():
+		return t.Format("2 Jan 2006 15:04")
 	}
 	return t.Format("2 Jan 15:04")
 }
