@@ -44,9 +44,10 @@ type History func(thread string, end int64) *Parser
 // is sound and reports no error, since the counting rules do that. So a long record's head is enough.
 type contextReader struct {
 	*thread
-	rec     *record
-	options transcript.Options
-	history History
+	rec       *record
+	options   transcript.Options
+	history   History
+	inHistory bool
 	// text and inner are room for unescaped text.
 	text, inner []byte
 }
@@ -64,17 +65,23 @@ func (c *contextReader) read(h *head) {
 	case string(h.kind) == "event_msg":
 		c.rollBack()
 	default:
-		c.item(h.subkind, c.rec.payload)
+		c.item(h.subkind)
 	}
 }
 
-// fields ranges over the keys of an item.
-type fields func(yield func(key []byte) bool)
+// fields ranges over the keys of an item: the record's own, or the next one in a replacement history.
+func (c *contextReader) fields(yield func(key []byte) bool) {
+	if c.inHistory {
+		c.rec.scan.IfObject(yield)
+	} else {
+		c.rec.payload(yield)
+	}
+}
 
-func (c *contextReader) item(kind []byte, item fields) {
+func (c *contextReader) item(kind []byte) {
 	switch string(kind) {
 	case "message":
-		c.message(item)
+		c.message()
 	case "reasoning":
 		c.respond(0)
 		c.Context.Response.Reasoned = true
@@ -82,18 +89,18 @@ func (c *contextReader) item(kind []byte, item fields) {
 		c.respond(1)
 		c.Context.Response.Searched = true
 	case "function_call_output", "custom_tool_call_output":
-		c.result(item)
+		c.result()
 	case "agent_message":
-		c.agentMessage(item)
+		c.agentMessage()
 	case "additional_tools", "tool_search_output":
-		for key := range item {
+		for key := range c.fields {
 			if string(key) == "tools" {
 				c.add(transcript.Base, rawValue(&c.rec.scan))
 			}
 		}
 	default:
 		if bytes.HasSuffix(kind, []byte("_call")) {
-			c.call(kind, item)
+			c.call(kind)
 		}
 	}
 }
@@ -237,7 +244,9 @@ func (c *contextReader) replacement(summary []byte) {
 			return
 		}
 	}
-	c.item([]byte(kind), s.IfObject)
+	c.inHistory = true
+	c.item([]byte(kind))
+	c.inHistory = false
 }
 
 // keptPrompts returns the prompts that outlive a compaction. They keep their measured sizes, unless Codex has left many out.

@@ -26,11 +26,11 @@ type openCall struct {
 }
 
 // call reads a call of the model. Its arguments are a part of the reply.
-func (c *contextReader) call(kind []byte, item fields) {
+func (c *contextReader) call(kind []byte) {
 	s := &c.rec.scan
 	var id, namespace, arguments []byte
 	name := kind
-	for key := range item {
+	for key := range c.fields {
 		switch string(key) {
 		case "call_id":
 			id = s.Text()
@@ -39,10 +39,14 @@ func (c *contextReader) call(kind []byte, item fields) {
 		case "namespace":
 			namespace = s.Text()
 		case "arguments", "input", "action":
-			arguments = rawValue(s)
+			arguments = s.Rest()
+		}
+		// Only the start of the arguments is needed, so they are not read to their end.
+		if id != nil && arguments != nil && string(name) != string(kind) {
+			break
 		}
 	}
-	c.respond(int64(len(arguments)/4 + 1))
+	c.respond(int64(len(arguments)/bytesInToken + 1))
 	if len(id) == 0 || string(kind) == "tool_search_call" {
 		return
 	}
@@ -85,9 +89,9 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 	source, shown := usage.SourceOther, name
 	switch string(name) {
 	case "shell", "shell_command", "exec_command", "local_shell_call":
-		command := c.argument(arguments, "cmd", "command")
+		origin, command := c.command(arguments)
 		if !bytes.HasPrefix(command, []byte("apply_patch")) {
-			return c.options.Label(c.options.Command(command), id, command)
+			return c.options.Label(origin, id, command)
 		}
 		source = usage.SourceFileChange
 	case "write_stdin", "wait":
@@ -102,6 +106,20 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 		source = usage.SourceWebSearch
 	}
 	return c.options.Label(transcript.Of(source), id, shown)
+}
+
+// command returns the origin of a command's output, and the command's start. Most commands begin with their program.
+func (c *contextReader) command(arguments []byte) (usage.Origin, []byte) {
+	const usualStart = 64
+	if len(arguments) > usualStart && !c.options.Itemize {
+		start := c.argument(arguments[:usualStart], "cmd", "command")
+		wholeWords := start[:bytes.LastIndexByte(start, ' ')+1]
+		if origin := c.options.Command(wholeWords); origin.Name != usage.NameOther && origin.Name != "echo" {
+			return origin, start
+		}
+	}
+	command := c.argument(arguments, "cmd", "command")
+	return c.options.Command(command), command
 }
 
 // argument returns the start of the first argument that has one of some names, from JSON or JavaScript.
@@ -165,6 +183,9 @@ func (c *contextReader) polled(id []byte) usage.Origin {
 // noteRunning remembers a command that goes on, if the header of its output says so.
 func (c *contextReader) noteRunning(output []byte, origin usage.Origin) {
 	header := output[:min(len(output), headerRead)]
+	if !bytes.Contains(header, []byte(" ID ")) && !bytes.Contains(header, []byte("session_id")) {
+		return
+	}
 	for _, marker := range [...]string{"with session ID ", "with cell ID ", `\"session_id\":`} {
 		if _, rest, found := bytes.Cut(header, []byte(marker)); found {
 			running := c.Context.Running
@@ -176,9 +197,9 @@ func (c *contextReader) noteRunning(output []byte, origin usage.Origin) {
 }
 
 // result reads a tool's output. If a script printed one part for each of its calls, they are paired. Otherwise they share evenly.
-func (c *contextReader) result(item fields) {
+func (c *contextReader) result() {
 	var room [8]part
-	id, parts := c.readResult(item, room[:0])
+	id, parts := c.readResult(room[:0])
 	x := &c.Context
 	x.Response.Answered = x.Responding
 	call, _ := decode.CloseCall(&x.Calls, func(open openCall) bool { return open.Key == callKey(id) })
@@ -203,9 +224,9 @@ func (c *contextReader) result(item fields) {
 	}
 }
 
-func (c *contextReader) readResult(item fields, parts []part) (id []byte, _ []part) {
+func (c *contextReader) readResult(parts []part) (id []byte, _ []part) {
 	s := &c.rec.scan
-	for key := range item {
+	for key := range c.fields {
 		switch string(key) {
 		case "call_id":
 			id = s.Text()
@@ -216,9 +237,10 @@ func (c *contextReader) readResult(item fields, parts []part) (id []byte, _ []pa
 			}
 			// Most of a log is such text. Its length is known without a search for its end.
 			text := s.Rest()
-			tail := max(len(text)-longTail, 0)
-			if end := bytes.LastIndex(text[tail:], []byte(`","internal_chat`)); end >= 0 {
-				text = text[:tail+end]
+			if len(text) <= shortTail {
+				text = rawValue(s)
+			} else if s.SkipTextBefore(`","internal_chat`, shortTail) {
+				text = text[:len(text)-len(s.Rest())]
 			}
 			return id, append(parts, part{text})
 		}

@@ -27,6 +27,9 @@ var injected = []struct {
 	{`"<user_shell_command>`, usage.Origin{Source: usage.SourceCommand, Name: usage.NameOther}},
 }
 
+// bytesInToken is a rough rate, for the replies whose usage never comes.
+const bytesInToken = 4
+
 // ideRequest ends the text that an editor puts before a prompt.
 const ideRequest = "## My request for Codex:"
 
@@ -61,16 +64,21 @@ func readParts(s *jsonscan.Scanner, parts []part) []part {
 	return parts
 }
 
-func (c *contextReader) message(item fields) {
+func (c *contextReader) message() {
 	s := &c.rec.scan
 	var room [8]part
 	var role []byte
 	var kinds [][]byte
 	parts := room[:0]
-	for key := range item {
+	for key := range c.fields {
 		switch string(key) {
 		case "role":
 			role = s.Text()
+			if string(role) == "assistant" && !c.inHistory {
+				// Usage measures a reply, so its length is enough.
+				c.respond(int64(len(s.Rest()) / bytesInToken))
+				return
+			}
 		case "content":
 			parts = readParts(s, parts)
 		case "internal_chat_message_metadata_passthrough":
@@ -141,10 +149,10 @@ func (c *contextReader) prompt(p part, opensTurn bool) {
 }
 
 // agentMessage reads a subagent's report, or in a subagent its task.
-func (c *contextReader) agentMessage(item fields) {
+func (c *contextReader) agentMessage() {
 	var parts []part
 	var author, recipient []byte
-	for key := range item {
+	for key := range c.fields {
 		switch string(key) {
 		case "content":
 			parts = readParts(&c.rec.scan, parts)

@@ -34,7 +34,18 @@ const (
 )
 
 // weights has the eighths of a token that a byte adds, after a byte of another class and after one of its own.
-var weights = [classes][2]int64{space: {0, 1}, letter: {7, 0}, digit: {10, 3}, symbol: {7, 3}, wide: {4, 2}}
+var weights = [classes][2]uint8{space: {0, 1}, letter: {7, 0}, digit: {10, 3}, symbol: {7, 3}, wide: {4, 2}}
+
+// weightAfter is weights by the classes of two bytes, which saves a branch that cannot be predicted.
+var weightAfter = func() (table [8][8]uint8) {
+	for last := range classes {
+		for class := range classes {
+			table[last][class] = weights[class][0]
+		}
+		table[last][last] = weights[last][1]
+	}
+	return table
+}()
 
 var classOf = func() (table [256]uint8) {
 	for c := range table {
@@ -60,11 +71,7 @@ func eighths(text []byte) int64 {
 	var last uint8
 	for _, c := range text {
 		class := classOf[c]
-		if class == last {
-			sum += weights[class][1]
-		} else {
-			sum += weights[class][0]
-		}
+		sum += int64(weightAfter[last%8][class%8])
 		last = class
 	}
 	return sum

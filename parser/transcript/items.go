@@ -12,8 +12,8 @@ import (
 // These bound a parser's state, however long its conversation is.
 const (
 	// Above mostItems, all but the newest keptApart are added up by origin.
-	mostItems = 96
-	keptApart = 40
+	mostItems = 72
+	keptApart = 24
 	// mostOrigins bounds those sums. The smallest lose their names.
 	mostOrigins = 32
 )
@@ -105,6 +105,8 @@ type packer struct {
 	// later has the number of tokens at each of the prices that follow.
 	later []int64
 	room  [3]int64
+	// latest has the index of the part that each source last added to, which its next item most often does too.
+	latest [usage.Sources]int
 }
 
 func (p *packer) pack(carried, added items, size usage.Tokens) usage.Context {
@@ -140,14 +142,28 @@ func (p *packer) addAtOnePrice(origin usage.Origin, stage usage.Stage, tokens in
 	if tokens <= 0 {
 		return
 	}
-	// A labelled item is the only one of its origin, and a session can have thousands.
-	if !isLabelled(origin.Name) {
-		for i := p.start; i < len(p.parts); i++ {
-			if part := &p.parts[i]; part.Source == origin.Source && part.Stage == stage && part.Name == origin.Name {
-				part.Amount += tokens
-				return
-			}
+	i := &p.latest[origin.Source]
+	if !p.takes(*i, origin, stage) {
+		*i = p.start
+		// A labelled item is the only one of its origin, and a session can have thousands.
+		if isLabelled(origin.Name) {
+			*i = len(p.parts)
+		}
+		for *i < len(p.parts) && !p.takes(*i, origin, stage) {
+			*i++
 		}
 	}
-	p.parts = append(p.parts, usage.Part{Origin: origin, Stage: stage, Amount: tokens})
+	if *i == len(p.parts) {
+		p.parts = append(p.parts, usage.Part{Origin: origin, Stage: stage})
+	}
+	p.parts[*i].Amount += tokens
+}
+
+// takes reports whether the part at an index adds up such tokens at the present price.
+func (p *packer) takes(i int, origin usage.Origin, stage usage.Stage) bool {
+	if i < p.start || i >= len(p.parts) {
+		return false
+	}
+	part := &p.parts[i]
+	return part.Source == origin.Source && part.Stage == stage && part.Name == origin.Name
 }

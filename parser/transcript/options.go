@@ -55,20 +55,25 @@ func Unlabel(labelled string) (name, text string, isItem bool) {
 // Unescape appends the text of a JSON or JavaScript string, up to its closing quote or the end of the data.
 // It is for the start of a command, which may be cut off, so it leaves the rarer escapes as they are.
 func Unescape(to, escaped []byte, quote byte) []byte {
-	for i := 0; i < len(escaped) && escaped[i] != quote; i++ {
-		c := escaped[i]
-		if c == '\\' && i+1 < len(escaped) {
+	start := len(to)
+	to = append(to, escaped...)
+	text, n := to[start:], 0
+	for i := 0; i < len(text) && text[i] != quote; i++ {
+		c := text[i]
+		if c == '\\' && i+1 < len(text) {
 			i++
-			switch c = escaped[i]; c {
+			switch c = text[i]; c {
 			case 'n', 'r':
 				c = '\n'
 			case 't':
 				c = ' '
 			case 'u':
-				to = append(to, '\\')
+				text[n] = '\\'
+				n++
 			}
 		}
-		to = append(to, c)
+		text[n] = c
+		n++
 	}
-	return to
+	return to[:start+n]
 }

@@ -84,7 +84,7 @@ func (o *Options) listed(base []byte) string {
 
 // baseName appends a program's name in lower case, without its folder and without Windows's endings.
 func baseName(to, word []byte) []byte {
-	for _, c := range word[bytes.LastIndexAny(word, `/\`)+1:] {
+	for _, c := range word[max(bytes.LastIndexByte(word, '/'), bytes.LastIndexByte(word, '\\'))+1:] {
 		if c >= 'A' && c <= 'Z' {
 			c += 'a' - 'A'
 		}
@@ -129,7 +129,9 @@ func isShell(word []byte) bool {
 // shellWords cuts a command into words, well enough for POSIX shells and PowerShell to find its first program.
 type shellWords struct{ rest []byte }
 
-func endsStatement(c byte) bool { return strings.IndexByte(";&|\n(){}", c) >= 0 }
+func endsStatement(c byte) bool {
+	return c == ';' || c == '&' || c == '|' || c == '\n' || c == '(' || c == ')' || c == '{' || c == '}'
+}
 
 // next returns the next word, or nothing at the end of a statement. A word that is wholly in quotes loses them.
 func (w *shellWords) next() (word []byte, quoted bool) {
