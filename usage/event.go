@@ -153,6 +153,8 @@ type Request struct {
 	TierConfigured bool `json:",omitzero"`
 	// WeakID marks a Global key made of an id that does not look random, so another request may have it too.
 	WeakID bool `json:",omitzero"`
+	// FromHook marks a request that a hook reported, in a Streamed session. The session's stream adds only what its hooks lacked.
+	FromHook bool `json:",omitzero"`
 	// Billing says who pays. A parser sets only BillingAPI; the rest is decided when the request is counted.
 	Billing Billing `json:",omitzero"`
 }

@@ -38,15 +38,20 @@ func (api *loopingClaude) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	event("message_stop", "")
 }
 
-func TestABudgetEndsATurnOfClaudeCode(t *testing.T) {
+func (m machine) useLoopingClaude() *loopingClaude {
 	api := &loopingClaude{}
 	server := httptest.NewServer(api)
-	defer server.Close()
-	m := machine{Env: harness.NewEnv(t), t: t}
+	m.t.Cleanup(server.Close)
 	maps.Copy(m.Vars, map[string]string{
 		"CLAUDE_CONFIG_DIR": filepath.Join(m.Home, ".claude"), "ANTHROPIC_BASE_URL": server.URL, "ANTHROPIC_API_KEY": "dummy",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1",
 	})
+	return api
+}
+
+func TestABudgetEndsATurnOfClaudeCode(t *testing.T) {
+	m := machine{Env: harness.NewEnv(t), t: t}
+	api := m.useLoopingClaude()
 	m.configure("agents: [claude]\nbudgets: {month: 2}")
 	m.RunExporter("guard", "install")
 	claude := func(maxTurns string) (output string, requests int64) {

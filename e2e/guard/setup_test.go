@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/codex-exporter/codex-exporter/e2e/internal/harness"
 	"github.com/codex-exporter/codex-exporter/e2e/internal/mockapi"
@@ -22,12 +23,75 @@ type machine struct {
 
 // newMachine has a Codex for which each request costs $1, and the hooks installed.
 func newMachine(t *testing.T, settings string) machine {
-	m := machine{harness.NewEnv(t), t, mockapi.Start(t)}
-	m.UseMock(m.api)
-	m.api.SetHook(m.priced)
+	m := newUnguardedMachine(t)
 	m.configure(settings)
 	m.RunExporter("guard", "install")
 	return m
+}
+
+func newUnguardedMachine(t *testing.T) machine {
+	m := machine{harness.NewEnv(t), t, mockapi.Start(t)}
+	m.UseMock(m.api)
+	m.api.SetHook(m.priced)
+	return m
+}
+
+// mostRequests ends a model that nothing else has stopped.
+const mostRequests = 30
+
+// runAway makes the model ask for a command in every response, however often that is denied.
+// A script's steps that start a subagent or wait for one still apply.
+func (m machine) runAway() {
+	m.api.SetHook(func(request *mockapi.Request, response *mockapi.Response) {
+		m.priced(request, response)
+		delegates := strings.Contains(fmt.Sprint(response.Items), "_agent")
+		if !delegates && !request.AsksForJSON() && len(m.api.Requests()) < mostRequests {
+			response.Items = []mockapi.Item{request.Shell(trace)}
+		}
+	})
+}
+
+// turnRequests leaves out the request by which the terminal UI names a thread.
+func (m machine) turnRequests() (n int) {
+	for _, request := range m.api.Requests() {
+		if !request.AsksForJSON() {
+			n++
+		}
+	}
+	return n
+}
+
+func (m machine) wantRequests(want int) {
+	m.t.Helper()
+	if got := m.turnRequests(); got != want {
+		m.t.Fatalf("%d requests, want %d", got, want)
+	}
+}
+
+func (m machine) awaitRequests(want int) {
+	m.t.Helper()
+	harness.Eventually(m.t, func() error {
+		if got := m.turnRequests(); got < want {
+			return fmt.Errorf("%d requests of %d", got, want)
+		}
+		return nil
+	})
+}
+
+// letPass gives a request that should not come the time to come. A slow machine cannot fail a test by it.
+func letPass() { time.Sleep(1500 * time.Millisecond) }
+
+func (m machine) exporter(args ...string) *harness.Process {
+	return m.Start(harness.Binary(m.t, "codex-exporter"), args...)
+}
+
+func (m machine) codexExec(args ...string) *harness.Process {
+	return m.Start(harness.Tool(m.t, "codex"), append([]string{"exec", "--skip-git-repo-check"}, args...)...)
+}
+
+func (m machine) editCodexConfig(old, replacement string) {
+	path := filepath.Join(m.CodexHome, "config.toml")
+	harness.WriteFile(m.t, path, strings.Replace(harness.ReadFile(m.t, path), old, replacement, 1))
 }
 
 // priced also turns the step "shell" into a command that leaves a trace.
@@ -40,6 +104,9 @@ func (m machine) priced(request *mockapi.Request, response *mockapi.Response) {
 	}
 }
 
+// codeModeModel calls its tools from JavaScript.
+const codeModeModel = "gpt-6-sol"
+
 const trace = "echo ran >> trace"
 
 func (m machine) commandsRun() int {
@@ -47,10 +114,14 @@ func (m machine) commandsRun() int {
 	return strings.Count(string(text), "ran")
 }
 
+const (
+	rates  = ": {input_cost_per_mtoken: 0, output_cost_per_mtoken: 1000}\n"
+	prices = "models:\n  " + harness.CodexModel + rates + "  " + codeModeModel + rates + "  " + claudeModel + rates
+)
+
 func (m machine) configure(settings string) {
 	dir := filepath.Join(m.Vars["XDG_CONFIG_HOME"], "codex-exporter")
-	const rates = ": {input_cost_per_mtoken: 0, output_cost_per_mtoken: 1000}\n"
-	harness.WriteFile(m.t, filepath.Join(dir, "prices.yaml"), "models:\n  "+harness.CodexModel+rates+"  "+claudeModel+rates)
+	harness.WriteFile(m.t, filepath.Join(dir, "prices.yaml"), prices)
 	harness.WriteFile(m.t, filepath.Join(dir, "config.yaml"), "prices: prices.yaml\n"+settings+"\n")
 }
 
@@ -75,12 +146,13 @@ func (m machine) trust() {
 }
 
 // exec gives Codex a prompt, and checks how many requests and commands that leads to.
+// Codex starts a response's command while it logs the response, so the one that spends the budget may still have its command run.
 func (m machine) exec(prompt string, wantRequests, wantCommands int) {
 	m.t.Helper()
 	requests, commands := len(m.api.Requests()), m.commandsRun()
-	m.Start(harness.Tool(m.t, "codex"), "exec", "--skip-git-repo-check", prompt).Wait()
+	m.codexExec(prompt).Wait()
 	requests, commands = len(m.api.Requests())-requests, m.commandsRun()-commands
-	if requests != wantRequests || commands != wantCommands {
+	if requests != wantRequests || commands < wantCommands || commands > min(wantCommands+1, requests) {
 		m.t.Fatalf("%s: %d requests and %d commands, want %d and %d", prompt, requests, commands, wantRequests, wantCommands)
 	}
 }
@@ -92,8 +164,10 @@ type client struct {
 	id    int
 }
 
-func (m machine) appServer() *client {
-	cmd := m.Command(harness.Tool(m.t, "codex"), "app-server")
+// appServer starts one, behind the words of a launcher if there are any.
+func (m machine) appServer(launcher ...string) *client {
+	words := append(launcher, harness.Tool(m.t, "codex"), "app-server")
+	cmd := m.Command(words[0], words[1:]...)
 	stdin, err := cmd.StdinPipe()
 	harness.Must(m.t, err)
 	c := &client{Process: harness.Start(m.t, cmd), stdin: stdin}
@@ -105,6 +179,18 @@ func (c *client) call(method, params string, args ...any) string {
 	c.id++
 	fmt.Fprintf(c.stdin, `{"id":%d,"method":%q,"params":%s}`+"\n", c.id, method, fmt.Sprintf(params, args...))
 	return c.await(fmt.Sprintf(`{"id":%d,"result"`, c.id), 1)
+}
+
+func (c *client) startThread(t *testing.T, params string) string {
+	var started struct {
+		Result struct{ Thread struct{ ID string } }
+	}
+	harness.Must(t, json.Unmarshal([]byte(c.call("thread/start", "%s", params)), &started))
+	return started.Result.Thread.ID
+}
+
+func (c *client) prompt(thread, text string) string {
+	return c.call("turn/start", `{"threadId":%q,"input":[{"type":"text","text":%q}]}`, thread, text)
 }
 
 // await returns the nth whole line that has a text.

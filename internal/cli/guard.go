@@ -20,6 +20,8 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
+	"github.com/codex-exporter/codex-exporter/internal/source/codex"
+	"github.com/codex-exporter/codex-exporter/internal/source/spool"
 )
 
 const (
@@ -37,17 +39,45 @@ func guardCommand(a *app) *cobra.Command {
 		Long: `Stop Codex or Claude Code at a budget or a quota reserve. Set the limits under budgets in the config, and run 'guard install'.
 
 With no command this is the hook itself. It reads the hook's JSON, warns once near a limit, and at a limit refuses
-prompts and tools. It always exits with status 0, and after any fault of its own it refuses nothing.`,
+prompts and tools, and stops Codex's turn. It always exits with status 0, and after any fault of its own it refuses nothing.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{failsOpen: "true"},
-		RunE:        func(command *cobra.Command, _ []string) error { return runGuard(command.Context(), a, agent) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			call := hookCall{app: a, agent: agent, stateDir: command.Flag("state-dir").Value.String()}
+			return call.run(command.Context())
+		},
 	}
 	command.Flags().StringVar(&agent, "for", "codex", "the `AGENT` whose hook this is")
 	command.AddCommand(guardActions(a)...)
 	return command
 }
 
-func runGuard(ctx context.Context, a *app, agent string) error {
+// hookCall is one call of the hook.
+type hookCall struct {
+	*app
+	// agent and stateDir are the flags as given.
+	agent, stateDir string
+	hook            guard.Hook
+	// limits are the settings behind the last decision.
+	limits guardLimits
+}
+
+type guardLimits struct {
+	config.Budgets
+	config.Guard
+}
+
+func (c *hookCall) run(ctx context.Context) error {
+	answer, err := withinDeadline(ctx, c.answer)
+	if answer.Stop != "" {
+		stopper := guard.Stopper{Hook: c.hook, Home: c.codexHome(), Output: c.stdout, Released: func() bool { return c.released(ctx) }}
+		stopper.Stop(ctx, answer.Stop)
+	}
+	return errors.Join(err, answer.Write(c.stdout))
+}
+
+// withinDeadline turns a hang or a panic into an error.
+func withinDeadline(ctx context.Context, decide func(context.Context) (guard.Answer, error)) (guard.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, guardDeadline)
 	defer cancel()
 	type outcome struct {
@@ -62,55 +92,97 @@ func runGuard(ctx context.Context, a *app, agent string) error {
 				done <- outcome{err: errors.New("internal error, please report it")}
 			}
 		}()
-		answer, err := answerHook(ctx, a, agent)
+		answer, err := decide(ctx)
 		done <- outcome{answer, err}
 	}()
 	select {
 	case o := <-done:
-		return errors.Join(o.err, o.Write(a.stdout))
+		return o.Answer, o.err
 	case <-ctx.Done():
-		return fmt.Errorf("no answer within %s, so the agent goes on", guardDeadline)
+		return guard.Answer{}, fmt.Errorf("no answer within %s, so the agent goes on", guardDeadline)
 	}
 }
 
-func answerHook(ctx context.Context, a *app, agent string) (guard.Answer, error) {
-	hook, err := guard.ReadHook(a.stdin)
-	if err != nil || !hook.CanAnswer() {
+func (c *hookCall) answer(ctx context.Context) (answer guard.Answer, err error) {
+	c.hook, err = guard.ReadHook(c.stdin)
+	if c.hook.HasUnloggedUsage() {
+		return guard.Answer{}, c.record()
+	}
+	if err != nil || !c.hook.CanAnswer() {
 		return guard.Answer{}, err
 	}
-	answer, err := decideHook(ctx, a, agent, hook)
+	answer, err = c.decide(ctx)
 	if err != nil {
-		return hook.Failed(err), err
+		return c.hook.Failed(err), err
 	}
 	return answer, nil
 }
 
-func decideHook(ctx context.Context, a *app, agentName string, hook guard.Hook) (guard.Answer, error) {
-	agent, ok := agents.WithHooks(agentName)
-	if !ok {
-		return guard.Answer{}, fmt.Errorf("--for is %q; use codex or claude", agentName)
+// record keeps a request that no log will hold. It does so with no budget too, and in a pause.
+func (c *hookCall) record() error {
+	caller := guard.Caller()
+	if guard.IsRelayed(caller) {
+		return nil
 	}
-	settings, err := readSettingsOrLastGood(a)
+	stateDir := runConfig(c.app, c.stateDir).StateDir
+	request := c.hook.Request(describeCommand(c.app, caller.Args, stateDir, c.now()))
+	if request == nil {
+		return nil
+	}
+	writer := spool.NewWriter(stateDir, c.now)
+	return errors.Join(writer.Write(request), writer.Close())
+}
+
+func (c *hookCall) decide(ctx context.Context) (guard.Answer, error) {
+	agent, ok := agents.WithHooks(c.agent)
+	if !ok {
+		return guard.Answer{}, fmt.Errorf("--for is %q; use codex or claude", c.agent)
+	}
+	settings, err := readSettingsOrLastGood(c.app)
 	if err != nil || settings.Config.Budgets == (config.Budgets{}) {
 		return guard.Answer{}, err
 	}
-	c := settings.Config
-	pausedUntil, err := guard.PausedUntil(c.StateDir)
-	if err != nil || pausedUntil.After(a.now()) {
+	conf := settings.Config
+	c.limits = guardLimits{conf.Budgets, conf.Guard}
+	pausedUntil, err := guard.PausedUntil(conf.StateDir)
+	if err != nil || pausedUntil.After(c.now()) {
 		return guard.Answer{}, err
 	}
 
-	a.logger = slog.New(slog.DiscardHandler)
-	l, err := a.openLedger(ctx, settings, ledger.ReadOnly)
+	c.logger = slog.New(slog.DiscardHandler)
+	l, err := c.openLedger(ctx, settings, ledger.ReadOnly)
 	if err != nil {
 		return guard.Answer{}, err
 	}
 	defer l.Close()
-	homes, own := homesOfHook(a, c, l, agent, hook)
+	homes, own := homesOfHook(c.app, conf, l, agent, c.hook)
 	l.Homes.Set(homes)
-	g := guard.Guard{Config: c, Agent: agent, Home: own, Now: a.now(), PauseCommand: func() string { return pauseCommand(a) }}
-	g.Unread = agents.Unread(c, a.env)
-	return g.Answer(ctx, l, hook)
+	g := guard.Guard{Config: conf, Agent: agent, Home: own, Now: c.now(), PauseCommand: func() string { return pauseCommand(c.app) }}
+	g.Unread = agents.Unread(conf, c.env)
+	return g.Answer(ctx, l, c.hook)
+}
+
+// released reports whether the user has let a held request go, by a pause or by changing the limits.
+// A limit that has only reset releases nothing, since nobody may be there.
+func (c *hookCall) released(ctx context.Context) bool {
+	conf, err := config.Load(c.flags, c.env)
+	if err != nil {
+		return false
+	}
+	pausedUntil, _ := guard.PausedUntil(conf.StateDir) // What cannot be read is no pause.
+	if !pausedUntil.After(c.now()) && c.limits == (guardLimits{conf.Budgets, conf.Guard}) {
+		return false
+	}
+	answer, _ := withinDeadline(ctx, c.decide) // After a fault nothing is refused.
+	return answer.Stop == ""
+}
+
+// codexHome is the home of the Codex that calls.
+func (c *hookCall) codexHome() string {
+	if c.hook.Transcript != "" {
+		return codex.HomeOf(c.hook.Transcript)
+	}
+	return codex.HomeFor(describeCommand(c.app, nil, "", c.now()))
 }
 
 // homesOfHook returns the homes whose usage counts, and among them that of the agent which calls.

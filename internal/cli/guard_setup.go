@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,146 +19,157 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/service"
-	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
 // guardActions are the commands of guard that people run.
 func guardActions(a *app) []*cobra.Command {
-	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, *app, serve.Settings, []string) error) *cobra.Command {
+	action := func(use, short string, args cobra.PositionalArgs, run func(context.Context, serve.Settings, []string) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
 			settings, err := a.load()
 			if err != nil {
 				return err
 			}
-			return run(command.Context(), a, settings, args)
+			return run(command.Context(), settings, args)
 		}}
 	}
-	return []*cobra.Command{
-		action("install", "Add the hooks to each home, with these flags; your other hooks stay", cobra.NoArgs, installGuard),
-		action("uninstall", "Remove the hooks; your other hooks stay", cobra.NoArgs, uninstallGuard),
-		action("status", "Show the hooks, the limits and any pause; exit 1 if a home lacks the hooks", cobra.NoArgs, guardStatus),
-		action("pause [LENGTH]", "Let all work go on for a time, by default 1h", cobra.ArbitraryArgs, pauseGuard),
-		action("resume", "End a pause", cobra.NoArgs, resumeGuard),
+	setup := &guardSetup{app: a}
+	commands := []*cobra.Command{
+		action("install", "Add the hooks to each home, with these flags; your other hooks stay", cobra.NoArgs, setup.install),
+		action("uninstall", "Remove the hooks; your other hooks stay", cobra.NoArgs, setup.uninstall),
+		action("status", "Show the hooks, the limits and any pause; exit 1 if the hooks are missing or will not run", cobra.NoArgs, setup.status),
 	}
+	for _, command := range commands {
+		command.Flags().BoolVar(&setup.system, "system", false, "act on the managed hooks of all users, which nobody has to trust")
+	}
+	return append(commands,
+		action("pause [LENGTH]", "Let all work go on for a time, by default 1h", cobra.ArbitraryArgs, setup.pause),
+		action("resume", "End a pause", cobra.NoArgs, setup.resume),
+	)
 }
 
-// hookedHome is a home whose agent has hooks.
-type hookedHome struct {
-	source.Hooks
-	agent, dir string
-	file       *hooks.File
+// guardSetup installs, removes and checks the hooks of the user's homes, or with --system those of the machine.
+type guardSetup struct {
+	*app
+	system bool
 }
 
-// hookedHomes reads every file before any is changed. It leaves out what a pattern matches, which may be other people's.
-func hookedHomes(a *app, c *config.Config) (homes []hookedHome, err error) {
-	found, err := a.findHomes(c, agents.NoneKnown)
+// sites reads every file before any is changed.
+func (g *guardSetup) sites(c *config.Config) ([]hooks.Site, error) {
+	if g.system {
+		return hooks.SystemSites(g.env)
+	}
+	return hookedHomes(g.app, c)
+}
+
+// hookedHomes returns the files of the user's homes whose agents have hooks.
+func hookedHomes(a *app, c *config.Config) ([]hooks.Site, error) {
+	homes, err := a.findHomes(c, agents.NoneKnown)
 	if err != nil {
 		return nil, err
 	}
-	for _, home := range found {
-		agent, hasHooks := agents.WithHooks(home.Agent)
-		if !hasHooks || agent.Hooks.NotIn != nil && agent.Hooks.NotIn(home.Path) {
-			continue
-		}
-		isNamed := slices.ContainsFunc(c.Homes, func(h config.Home) bool { return h.Path == home.Path })
-		if !isNamed && !slices.Contains(agents.DefaultHomes(agent, a.env), home.Path) {
-			a.logger.Warn("Leaving out a home that a pattern matched; name it by its path to include it", "path", home.Path)
-			continue
-		}
-		file, err := hooks.Read(filepath.Join(home.Path, agent.Hooks.File))
-		if err != nil {
-			return nil, err
-		}
-		homes = append(homes, hookedHome{agent.Hooks, agent.Name, home.Path, file})
+	sites, matched, err := hooks.HomeSites(c, a.env, homes)
+	for _, path := range matched {
+		a.logger.Warn("Leaving out a home that a pattern matched; name it by its path to include it", "path", path)
 	}
-	if len(homes) == 0 {
-		return nil, errors.New("guard needs a home of Codex or Claude Code; see --codex-home and --agents")
+	if err == nil && len(sites) == 0 {
+		err = errors.New("guard needs a home of Codex or Claude Code; see --codex-home and --agents")
 	}
-	return homes, nil
+	return sites, err
 }
 
-func installGuard(ctx context.Context, a *app, s serve.Settings, _ []string) error {
-	homes, homesErr := hookedHomes(a, s.Config)
-	program, programErr := service.LastingProgram()
-	flags, flagsErr := hookFlags(a)
-	if err := cmp.Or(homesErr, programErr, flagsErr); err != nil {
+// command returns the program and the flags that the hooks are to run.
+func (g *guardSetup) command() (program string, flags []string, err error) {
+	program, err = service.LastingProgram()
+	if err != nil {
+		return "", nil, err
+	}
+	if !g.system {
+		flags, err = hookFlags(g.app)
+		return program, flags, err
+	}
+	// The administrator's variables say nothing of other users.
+	_, pinned, err := config.Pin(g.flags, g.env)
+	if slices.ContainsFunc(pinned.Args, func(arg string) bool { return strings.HasPrefix(arg, "--state-dir=") }) {
+		return "", nil, usageErrorf("--state-dir would give all users one folder; leave it out with --system")
+	}
+	return program, pinned.Args, cmp.Or(err, hooks.CheckOpenToAll(program))
+}
+
+func (g *guardSetup) install(ctx context.Context, s serve.Settings, _ []string) error {
+	sites, sitesErr := g.sites(s.Config)
+	program, flags, commandErr := g.command()
+	if err := cmp.Or(sitesErr, commandErr); err != nil {
 		return err
 	}
-	for _, home := range homes {
-		err := home.file.Install(hooks.Command(cmp.Or(a.env.GOOS, runtime.GOOS), program, home.agent, flags))
+	for _, site := range sites {
+		err := site.Install(site.Agent.Name, hooks.Command(cmp.Or(g.env.GOOS, runtime.GOOS), program, site.Agent.Name, flags))
 		if err == nil {
-			err = home.file.Save()
+			err = site.Save()
 		}
 		if err != nil {
-			return fmt.Errorf("cannot install in %s: %w", home.file.Path, err)
+			return fmt.Errorf("cannot install in %s: %w", site.Path, err)
 		}
 		verb := "Already installed in"
-		if home.file.Changed() {
+		if site.Changed() {
 			verb = "Installed in"
 		}
-		fmt.Fprintf(a.stdout, "%s %s.\n%s\n", verb, home.file.Path, home.Trust)
+		fmt.Fprintf(g.stdout, "%s %s.\n", verb, site.Path)
+		if !g.system {
+			fmt.Fprintln(g.stdout, site.Agent.Hooks.Trust)
+		}
 	}
-	// This also brings the ledger up to date, which keeps the hooks quick.
-	return printLimits(ctx, a, s)
+	return g.printLimits(ctx, s)
 }
 
-func uninstallGuard(_ context.Context, a *app, s serve.Settings, _ []string) error {
-	homes, err := hookedHomes(a, s.Config)
-	for _, home := range homes {
-		err := home.file.Uninstall()
+func (g *guardSetup) uninstall(_ context.Context, s serve.Settings, _ []string) error {
+	sites, err := g.sites(s.Config)
+	for _, site := range sites {
+		err := site.Uninstall()
 		if err == nil {
-			err = home.file.Save()
+			err = site.Save()
 		}
 		if err != nil {
-			return fmt.Errorf("cannot change %s: %w", home.file.Path, err)
+			return fmt.Errorf("cannot change %s: %w", site.Path, err)
 		}
 		verb := "Not installed in"
-		if home.file.Changed() {
+		if site.Changed() {
 			verb = "Removed from"
 		}
-		fmt.Fprintf(a.stdout, "%s %s.\n", verb, home.file.Path)
+		fmt.Fprintf(g.stdout, "%s %s.\n", verb, site.Path)
 	}
 	return err
 }
 
-func guardStatus(ctx context.Context, a *app, s serve.Settings, _ []string) error {
-	homes, err := hookedHomes(a, s.Config)
+func (g *guardSetup) status(ctx context.Context, s serve.Settings, _ []string) error {
+	sites, err := g.sites(s.Config)
 	if err != nil {
 		return err
 	}
-	var lacking error
-	for _, home := range homes {
-		state, installed := home.describe()
-		fmt.Fprintln(a.stdout, state)
-		if !installed {
-			lacking = exitStatus(exitFailure)
+	// With --system the budgets are the users', which the administrator's settings need not show.
+	hasBudget := g.system || s.Config.Budgets != (config.Budgets{})
+	var failure error
+	for _, site := range sites {
+		state := site.Check()
+		fmt.Fprintln(g.stdout, strings.TrimSpace(state.Text+"\n"+state.Advice))
+		if state.Level == hooks.Missing || state.Level == hooks.Broken || state.Level == hooks.Idle && hasBudget {
+			failure = exitStatus(exitFailure)
 		}
 	}
-	if unread := agents.Unread(s.Config, a.env); len(unread) > 0 {
-		fmt.Fprintln(a.stdout, agents.UnreadNote(unread)+".")
+	if unread := agents.Unread(s.Config, g.env); len(unread) > 0 && !g.system {
+		fmt.Fprintln(g.stdout, agents.UnreadNote(unread)+".")
 	}
-	return cmp.Or(printLimits(ctx, a, s), lacking)
+	return cmp.Or(g.printLimits(ctx, s), failure)
 }
 
-func (h hookedHome) describe() (state string, installed bool) {
-	ours := h.file.Ours()
-	state = "Installed in " + h.file.Path + "."
-	for _, event := range hooks.Events {
-		i := slices.IndexFunc(ours, func(e hooks.Entry) bool { return e.Event == event })
-		if i < 0 {
-			return fmt.Sprintf("Not installed in %s; 'codex-exporter guard install' does that.", h.file.Path), false
-		}
-		hook := ours[i]
-		if _, err := exec.LookPath(hook.Program); err != nil {
-			return fmt.Sprintf("The hook in %s cannot run %s; run 'codex-exporter guard install' again.", h.file.Path, human.Printable(hook.Program)), false
-		}
-		if h.Untrusted != nil && h.Untrusted(h.dir, event, hook.Group, hook.Index) {
-			state = "Installed in " + h.file.Path + ", but not trusted or switched off.\n" + h.Trust
-		}
+func (g *guardSetup) printLimits(ctx context.Context, s serve.Settings) error {
+	if !g.system {
+		// This also brings the ledger up to date, which keeps the hooks quick.
+		return printLimits(ctx, g.app, s)
 	}
-	return state, true
+	fmt.Fprintf(g.stdout, "The hooks hold each user to the budgets in %s, or in that user's own config.\n", g.env.SystemFile())
+	return nil
 }
 
 // printLimits says what the hooks would do now.
@@ -202,24 +211,24 @@ func printPause(a *app, until, now time.Time) {
 	fmt.Fprintf(a.stdout, "Guard is paused until %s, in %s; 'codex-exporter guard resume' ends that.\n", human.Clock(until, now), human.Span(until.Sub(now)))
 }
 
-func pauseGuard(_ context.Context, a *app, s serve.Settings, args []string) error {
+func (g *guardSetup) pause(_ context.Context, s serve.Settings, args []string) error {
 	text := cmp.Or(strings.Join(args, " "), "1h")
 	length, ok := query.LengthOfTime(strings.ToLower(text))
 	if !ok || length == 0 {
 		return usageErrorf("the pause is %q; it must be a length of time, such as 30m, 1h or 2d", text)
 	}
-	now := a.now().In(s.Config.Timezone.Location)
+	now := g.now().In(s.Config.Timezone.Location)
 	if err := guard.Pause(s.Config.StateDir, now.Add(length)); err != nil {
 		return err
 	}
-	printPause(a, now.Add(length), now)
+	printPause(g.app, now.Add(length), now)
 	return nil
 }
 
-func resumeGuard(_ context.Context, a *app, s serve.Settings, _ []string) error {
+func (g *guardSetup) resume(_ context.Context, s serve.Settings, _ []string) error {
 	if err := guard.Resume(s.Config.StateDir); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stdout, "Guard is not paused.")
+	fmt.Fprintln(g.stdout, "Guard is not paused.")
 	return nil
 }

@@ -173,6 +173,56 @@ func TestGuardNamesUnpricedUsageOnce(t *testing.T) {
 	u.prompt(r, "allowed")
 }
 
+func TestANewModelSpendsBudgetsAndStaysUnpricedInReports(t *testing.T) {
+	u := newGuardUser(t, "budgets: {day: 20}")
+	// A million output tokens of OpenAI's main model cost $10.
+	r := u.spend(u.begin(".codex", 0, "gpt-9-nova"), 0, 1)
+	u.prompt(r, "warned: Today's budget is at 50%: about $10.00 of $20.00, counting the unpriced gpt-9-nova at the rates of gpt-6.2-sol")
+	u.spend(r, 0, 1)
+	u.prompt(r, "refused: Today's budget is spent: about $20.00 of $20.00, counting the unpriced gpt-9-nova")
+	if stdout, _, status := u.run("status", "--check"); status != exitLimitReached || !strings.Contains(stdout, "100% of $20.00, counting the unpriced") {
+		t.Errorf("status exits %d: %s", status, stdout)
+	}
+	if stdout, _, _ := u.run("report", "--format", "json"); !strings.Contains(strings.ReplaceAll(stdout, " ", ""), `"cost_usd":null`) {
+		t.Errorf("the report has a price: %s", stdout)
+	}
+}
+
+func TestAModelMayAlwaysEndItsGoal(t *testing.T) {
+	u := newGuardUser(t, "budgets: {day: 1}")
+	r := u.spend(u.begin(".codex", 0, "one"), 0, 2)
+	for tool, want := range map[string]string{"update_goal": "", "goalsupdate_goal": "", "create_goal": "deny", "mcp__crm__update_goal": "deny"} {
+		input := fmt.Sprintf(`{"tool_name":%q,`, tool) + r.input("PreToolUse")[1:]
+		if a, _ := u.hook(input); a.Tool.Decision != want {
+			t.Errorf("%s gets %+v", tool, a)
+		}
+	}
+}
+
+func TestOnlyTheUserReleasesAHeldRequest(t *testing.T) {
+	u := newGuardUser(t, "budgets: {day: 1}")
+	r := u.spend(u.begin(".codex", 0, "one"), 0, 2)
+	env := config.Env{Home: u.home, Getenv: func(name string) string { return u.vars[name] }}
+	call := hookCall{app: &app{stdin: strings.NewReader(r.input("PreModelRequest")), env: env, now: func() time.Time { return u.now }}, agent: "codex"}
+	if answer, err := call.answer(t.Context()); answer.Stop == "" {
+		t.Fatalf("the request is not stopped: %v", err)
+	}
+	expect := func(after string, want bool) {
+		if got := call.released(t.Context()); got != want {
+			t.Errorf("after %s, released is %v", after, got)
+		}
+	}
+	u.configure("budgets: {day: 1.5}")
+	expect("too small a raise", false)
+	u.now = u.now.AddDate(0, 0, 1)
+	expect("midnight", false)
+	u.configure("budgets: [")
+	expect("a typo", false)
+	u.configure("budgets: {day: 1.5}")
+	u.succeed("guard", "pause")
+	expect("a pause", true)
+}
+
 func TestASessionsBudgetCoversItsSubagentsOfAnyAge(t *testing.T) {
 	u := newGuardUser(t, "budgets: {session: 10}")
 	top := u.spend(u.begin(".codex", 60, "one"), 60, 3)

@@ -97,7 +97,7 @@ func runMetered(ctx context.Context, a *app, options *runOptions, args []string)
 	command := describeCommand(a, child.Args, c.StateDir, a.now())
 	r := run.Run{
 		Command: command, Formats: agents.Formats(), Spool: spool.NewWriter(c.StateDir, a.now), Now: a.now, Logger: a.logger,
-		Tags: options.tags, Limit: options.limit,
+		Tags: options.tags, Limit: options.limit, Hooked: options.limit > 0 && isHooked(a, command),
 	}
 	if options.wanted() {
 		r.Meter = newMeter(a, c, command)

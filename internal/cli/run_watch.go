@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/codex-exporter/codex-exporter/internal/budget/hooks"
 	"github.com/codex-exporter/codex-exporter/internal/cli/summary"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -75,12 +76,24 @@ func newMeter(a *app, c *config.Config, command *source.Command) *run.Meter {
 		a.logger.Warn("Cannot use the price file; counting this run at the built-in prices", "err", err)
 		prices = pricing.Default()
 	}
-	// The command writes to its own home, whichever ones the settings name.
-	own := *c
-	own.StateDir = ""
-	own.Homes = append(slices.Clone(c.Homes), config.Home{Agent: "codex", Path: codex.HomeFor(command)})
-	homes := func() []source.Home { return agents.Find(&own, a.env, agents.NoneKnown).Homes }
-	return run.NewMeter(command, homes, ledger.NewView(c, prices, a.now).Settings)
+	// A process writes to its own home, whichever ones the settings name.
+	homesOf := func(process *source.Command) []source.Home {
+		own := *c
+		own.Homes = append(slices.Clone(c.Homes), config.Home{Agent: "codex", Path: codex.HomeFor(process)})
+		env := a.env
+		env.Getenv = process.Getenv
+		env.Home = process.UserHome
+		return agents.Find(&own, env, agents.NoneKnown).Homes
+	}
+	return run.NewMeter(command, homesOf, ledger.NewView(c, prices, a.now).Settings)
+}
+
+// isHooked reports whether guard's hooks will record the requests of the command's Codex.
+func isHooked(a *app, command *source.Command) bool {
+	home := codex.HomeFor(command)
+	named := &config.Config{Homes: []config.Home{{Agent: "codex", Path: home}}}
+	sites, _, _ := hooks.HomeSites(named, a.env, []source.Home{{Agent: "codex", Path: home}}) // A bad file has no hooks.
+	return len(sites) > 0 && sites[0].Check().SeesRequests
 }
 
 // openSummaryFile returns nil without one. It is called before the command starts, so that a wrong path shows at once.

@@ -117,7 +117,7 @@ func checkLimits(a *app, s *query.Summary) error {
 	}
 	for _, limit := range s.Spend.Limits() {
 		if limit.Usage.Unpriced > 0 {
-			a.logger.Warn("Usage with no price does not count against a budget. "+limit.Usage.PriceAdvice(), "budget", limit.Setting, "tokens", limit.Usage.Unpriced)
+			a.logger.Warn("Some usage has no price, so the budget is checked "+limit.Usage.BudgetNote()+". "+limit.Usage.PriceAdvice(), "budget", limit.Setting)
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ func claudeSettings(a *app, c config.Config) (files []*hooks.File, err error) {
 	c.Agents = []string{statusLineAgent}
 	homes, err := hookedHomes(a, &c)
 	for _, home := range homes {
-		files = append(files, home.file)
+		files = append(files, home.File)
 	}
 	return files, err
 }

@@ -43,7 +43,7 @@ func (e *Exam) Run(ctx context.Context) *Result {
 	r.Threads = threadsOf(logs)
 	r.take(
 		e.checkConfig(), e.checkHomes(found, homes, held), checkLogs(logs), e.checkCount(logs), checkUnfinished(held),
-		e.checkPrices(held), stored.check(logs, held), e.checkSync(stored), e.checkPort(ctx), e.checkOTLP(ctx),
+		e.checkPrices(held), stored.check(logs, held), e.checkSync(stored), e.checkGuard(found.Homes), e.checkPort(ctx), e.checkOTLP(ctx),
 	)
 	return r
 }

@@ -1,12 +1,10 @@
 package launch
 
 import (
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strconv"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // childrenByParent passes over the processes that cannot be looked at.
@@ -21,20 +19,25 @@ func childrenByParent() map[int][]int {
 	return children
 }
 
-// Writing returns the files that the processes have open for writing.
-func (t *Tree) Writing() (files []fs.FileInfo) {
-	for _, pid := range append(descendants(childrenByParent(), t.root.Pid), t.root.Pid) {
-		links, _ := filepath.Glob(filepath.Join("/proc", strconv.Itoa(pid), "fd", "*")) // The pattern is sound.
-		for _, link := range links {
-			// A link's own mode says how the file was opened.
-			opened, err := os.Lstat(link)
-			if err != nil || opened.Mode()&0o200 == 0 {
-				continue
-			}
-			if file, err := os.Stat(link); err == nil {
-				files = append(files, file)
-			}
+// KeepOrphans keeps a process in the tree after its parent has exited, until release is called. Call it before the root starts.
+func (t *Tree) KeepOrphans() (release func()) {
+	t.earlier = childrenByParent()[os.Getpid()]
+	t.adopts = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
+	return func() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) }
+}
+
+// Members describes the processes of the tree, as far as they can be looked at.
+func (t *Tree) Members() (members []Member) {
+	for _, pid := range t.pids() {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			continue
 		}
+		m := Member{pid: pid}
+		m.Args, _ = process.CmdLine()
+		m.Env, _ = process.Environ()
+		m.Dir, _ = process.Cwd()
+		members = append(members, m)
 	}
-	return files
+	return members
 }

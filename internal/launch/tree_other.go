@@ -4,7 +4,6 @@ package launch
 
 import (
 	"fmt"
-	"io/fs"
 	"os/exec"
 	"strings"
 )
@@ -21,6 +20,3 @@ func childrenByParent() map[int][]int {
 	}
 	return children
 }
-
-// Writing returns nothing: only Linux tells which files a process has open.
-func (*Tree) Writing() []fs.FileInfo { return nil }

@@ -4,6 +4,7 @@ package launch
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -12,18 +13,43 @@ import (
 const stopStep = 300 * time.Millisecond
 
 // Tree is a process and those below it. They stay in our process group, as a terminal needs.
-type Tree struct{ root *os.Process }
+type Tree struct {
+	root *os.Process
+	// adopts says that orphans become our children. earlier are the children that we had before the root.
+	adopts  bool
+	earlier []int
+}
 
-// NewTree returns the tree of a process that has just started.
-func NewTree(root *os.Process) *Tree { return &Tree{root} }
+// SetRoot takes the process that has just started.
+func (t *Tree) SetRoot(root *os.Process) { t.root = root }
+
+// pids lists the processes that are in the tree now.
+func (t *Tree) pids() []int {
+	children := childrenByParent()
+	if !t.adopts {
+		return append(descendants(children, t.root.Pid), t.root.Pid)
+	}
+	self := os.Getpid()
+	children[self] = slices.DeleteFunc(children[self], func(pid int) bool { return slices.Contains(t.earlier, pid) || t.reap(pid) })
+	return descendants(children, self)
+}
+
+// reap collects an orphan that has exited. The root's status is for the one who started it.
+func (t *Tree) reap(pid int) bool {
+	if pid == t.root.Pid {
+		return false
+	}
+	reaped, _ := syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+	return reaped == pid
+}
 
 // Stop interrupts the processes, then terminates, and then kills those that are left.
 func (t *Tree) Stop() {
-	// A process is remembered, since it leaves the tree when its parent exits.
+	// A process is remembered, since it may leave the tree when its parent exits.
 	alive := map[int]*os.Process{t.root.Pid: t.root}
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		signalAll(alive, 0)
-		addDescendants(alive)
+		t.addMembers(alive)
 		signalAll(alive, signal)
 		for deadline := time.Now().Add(stopStep); len(alive) > 0 && time.Now().Before(deadline); {
 			time.Sleep(stopStep / 15)
@@ -41,16 +67,19 @@ func signalAll(processes map[int]*os.Process, signal syscall.Signal) {
 	}
 }
 
-func addDescendants(processes map[int]*os.Process) {
-	if len(processes) == 0 {
-		return
+func (t *Tree) addMembers(processes map[int]*os.Process) {
+	var found []int
+	if t.adopts {
+		found = t.pids()
+	} else {
+		children := childrenByParent()
+		for pid := range processes {
+			found = append(found, descendants(children, pid)...)
+		}
 	}
-	children := childrenByParent()
-	for pid := range processes {
-		for _, below := range descendants(children, pid) {
-			if processes[below] == nil {
-				processes[below], _ = os.FindProcess(below) // It cannot fail on Unix.
-			}
+	for _, pid := range found {
+		if processes[pid] == nil && pid != t.root.Pid {
+			processes[pid], _ = os.FindProcess(pid) // It cannot fail on Unix.
 		}
 	}
 }

@@ -23,7 +23,9 @@ func TestStopEndsWhatAScriptStartedThoughItIgnoresSignals(t *testing.T) {
 	if _, err := lines.ReadString('\n'); err != nil {
 		t.Fatal(err)
 	}
-	NewTree(cmd.Process).Stop()
+	var tree Tree
+	tree.SetRoot(cmd.Process)
+	tree.Stop()
 	if _, err := io.ReadAll(lines); err != nil {
 		t.Error(err)
 	}

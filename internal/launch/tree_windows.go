@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"io/fs"
 	"os"
 	"unsafe"
 
@@ -14,11 +13,11 @@ type Tree struct {
 	job  windows.Handle
 }
 
-// NewTree returns the tree of a process that has just started. If Windows refuses the job, the tree is that process alone.
-func NewTree(root *os.Process) *Tree {
-	job, _ := windows.CreateJobObject(nil, nil)
-	_ = root.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
-	return &Tree{root, job}
+// SetRoot takes the process that has just started. If Windows refuses the job, the tree is that process alone.
+func (t *Tree) SetRoot(root *os.Process) {
+	t.root = root
+	t.job, _ = windows.CreateJobObject(nil, nil)
+	_ = root.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(t.job, windows.Handle(process)) })
 }
 
 // Stop ends the processes at once. Windows can interrupt only all that share a console, the user's shell included.
@@ -26,9 +25,6 @@ func (t *Tree) Stop() {
 	_ = windows.TerminateJobObject(t.job, 1) // Either may find nothing left to end.
 	_ = t.root.Kill()
 }
-
-// Writing returns nothing: only Linux tells which files a process has open.
-func (*Tree) Writing() []fs.FileInfo { return nil }
 
 // TieChildren makes the processes that this one starts from now on end with it, however it ends.
 func TieChildren() error {

@@ -40,7 +40,7 @@ func NewBudget(setting, name string, usd float64, used Sum) Limit {
 }
 
 // Spent reports whether a budget is used up, or a window is down to its reserve.
-// Usage with no price cannot spend a budget, so Describe names it.
+// Usage with no price and no stand-in cannot spend a budget, so Describe names it.
 func (l Limit) Spent() bool { return l.Reached(100) }
 
 // Reached reports whether a percent of what may be used is gone. A window with no reserve sets no limit.
@@ -57,7 +57,7 @@ func (l Limit) Passed(percent float64) bool {
 		const rounding = 1e-9
 		return 100*l.Quota.Used >= percent-rounding
 	}
-	return l.Budget > 0 && int64(l.Usage.Cost) >= max(human.NanoOf(l.Budget*percent/100), 1)
+	return l.Budget > 0 && int64(l.Usage.Spending()) >= max(human.NanoOf(l.Budget*percent/100), 1)
 }
 
 // Describe gives the limit and its figure in a sentence, with times in now's zone.
@@ -69,20 +69,24 @@ func (l Limit) Describe(now time.Time) string {
 	if l.Ends.After(now) {
 		text += fmt.Sprintf("; it resets in %s (%s)", human.Span(l.Ends.Sub(now)), human.Clock(l.Ends, now))
 	}
-	return human.Printable(strings.ToUpper(text[:1]) + text[1:] + ".")
+	text += "."
+	if l.Usage.Unpriced > 0 {
+		text += " " + l.Usage.PriceAdvice()
+	}
+	return human.Printable(strings.ToUpper(text[:1]) + text[1:])
 }
 
 func (l Limit) describeBudget() string {
-	state := "is at " + human.Percent(l.Usage.Cost.USD()/l.Budget)
+	state := "is at " + human.Percent(l.Usage.Spending().USD()/l.Budget)
 	if l.Spent() {
 		state = "is spent"
 	}
-	text := fmt.Sprintf("%s %s: %s of %s", l.Name, state, l.Usage.Price(), human.USD(human.NanoOf(l.Budget), human.Cents))
+	text := fmt.Sprintf("%s %s: %s of %s", l.Name, state, l.Usage.spendingInWords(), human.USD(human.NanoOf(l.Budget), human.Cents))
 	if l.Usage.Estimated > 0 || l.Usage.Fallback > 0 {
 		text += ", in part an estimate"
 	}
-	if l.Usage.Unpriced > 0 {
-		text += ", not counting " + human.Brief(l.Usage.Unpriced) + " tokens that have no price"
+	if note := l.Usage.BudgetNote(); note != "" {
+		text += ", " + note
 	}
 	return text
 }

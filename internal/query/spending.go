@@ -162,7 +162,7 @@ func (p Period) BudgetUsed() float64 {
 	if p.Budget <= 0 {
 		return 0
 	}
-	return p.Cost.USD() / p.Budget
+	return p.Spending().USD() / p.Budget
 }
 
 // SpendAt returns the periods that run at a time, with nothing spent.

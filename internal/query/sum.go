@@ -23,6 +23,8 @@ type Sum struct {
 	// estimated one, or an assumed model.
 	Unpriced, Estimated, Fallback int64
 	UnpricedModels                UnpricedModels
+	// StandIn is the part of the Unpriced tokens that spends budgets all the same.
+	StandIn StandIn
 	// Custom counts the tokens whose price is from the user's price file.
 	Custom int64
 	// Credits is an estimate, and covers only the Credited tokens: those with a known rate.
@@ -52,6 +54,7 @@ func (s *Sum) add(e *count.Entry, requests int64, last time.Time) {
 	if !e.Price.Priced {
 		one.Unpriced = one.Tokens.Total()
 		one.UnpricedModels[0] = e.Request.Model
+		one.StandIn = standInFor(e)
 	}
 	if e.Price.Estimate {
 		one.Estimated = one.Tokens.Total()
@@ -83,6 +86,7 @@ func (s *Sum) Merge(t *Sum) {
 	s.Cost = saturate.Add(s.Cost, t.Cost)
 	s.Unpriced += t.Unpriced
 	s.UnpricedModels.merge(&t.UnpricedModels)
+	s.StandIn.merge(t.StandIn)
 	s.Estimated += t.Estimated
 	s.Fallback += t.Fallback
 	s.Unfinished += t.Unfinished

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/launch"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/source"
+	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -111,6 +113,11 @@ func (l *log) hasUsage() bool {
 	return slices.ContainsFunc(l.events, func(e usage.Event) bool { return e.Kind == usage.KindRequest || e.Kind == usage.KindTurn })
 }
 
+// isWrittenBy is false for a database and for the spool, since they hold everyone's sessions.
+func (l *log) isWrittenBy(process launch.Member) bool {
+	return !l.Home.Source.SharesLogs() && l.Home.Agent != agents.SpoolHome && process.Writes(l.Path)
+}
+
 func (l *log) Restart(bool) {
 	l.events, l.committed = nil, 0
 }
@@ -118,9 +125,9 @@ func (l *log) Restart(bool) {
 func (*log) Revision(int)      {}
 func (*log) Skip(int64, error) {}
 
-// Event ignores a saved stream, because that is the output of another run.
+// Event ignores a saved stream, because that is the output of another run. What a hook has saved stands in for a log.
 func (l *log) Event(e *usage.Event) {
-	if e.Session.Streamed {
+	if e.Session.Streamed && !e.Request.FromHook {
 		return
 	}
 	l.sessions[count.IDOf(e.Session)] = e.Session

@@ -2,12 +2,11 @@ package run
 
 import (
 	"context"
-	"io/fs"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/launch"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -31,6 +30,7 @@ const (
 type Meter struct {
 	command  *source.Command
 	settings count.Settings
+	homes    homes
 	logs     logs
 	sessions map[count.SessionID]*session
 	// streamed are the stream's events.
@@ -59,12 +59,14 @@ type session struct {
 	tagged time.Time
 }
 
-// NewMeter returns the Meter of a command that is about to start. homes must leave the spool out.
-func NewMeter(command *source.Command, homes func() []source.Home, settings count.Settings) *Meter {
-	return &Meter{
+// NewMeter returns the Meter of a command that is about to start. homesOf returns the homes that a process may write to.
+func NewMeter(command *source.Command, homesOf func(*source.Command) []source.Home, settings count.Settings) *Meter {
+	m := &Meter{
 		command: command, settings: settings, sessions: map[count.SessionID]*session{},
-		logs: logs{started: command.Started.Truncate(time.Millisecond), find: homes, known: map[logID]*log{}},
+		homes: homes{of: homesOf, seen: map[string]bool{}, processes: []*source.Command{command}},
 	}
+	m.logs = logs{started: command.Started.Truncate(time.Millisecond), find: m.homes.find, known: map[logID]*log{}}
+	return m
 }
 
 func (m *Meter) add(e *usage.Event) {
@@ -81,9 +83,9 @@ func (m *Meter) takeInbox() []usage.Event {
 	return events
 }
 
-// update takes in what is new, and reports whether there was anything. writing
-// returns the files that the command has open. The last update searches whole homes.
-func (m *Meter) update(ctx context.Context, writing func() []fs.FileInfo, last bool) bool {
+// update takes in what is new, and reports whether there was anything. members
+// returns the command's processes. The last update searches whole homes.
+func (m *Meter) update(ctx context.Context, members func() []launch.Member, last bool) bool {
 	events := m.takeInbox()
 	for i := range events {
 		m.noteStreamed(&events[i])
@@ -96,7 +98,7 @@ func (m *Meter) update(ctx context.Context, writing func() []fs.FileInfo, last b
 	if len(events) == 0 && len(changed) == 0 {
 		return false
 	}
-	m.adoptWritten(changed, writing)
+	m.adoptWritten(changed, members)
 	m.adoptSubagents()
 	for _, log := range m.logs.all {
 		m.noteLogged(log)
@@ -200,15 +202,9 @@ func (m *Meter) owns(l *log) bool {
 }
 
 // adoptWritten finds the sessions of a script that keeps the agent's output to itself.
-// A database does not count, since it holds everyone's sessions.
-func (m *Meter) adoptWritten(changed []*log, writing func() []fs.FileInfo) {
-	writing = sync.OnceValue(writing)
+func (m *Meter) adoptWritten(changed []*log, members func() []launch.Member) {
 	for _, l := range changed {
-		if l.Home.Source.SharesLogs() || m.owns(l) {
-			continue
-		}
-		file, err := os.Stat(l.Path)
-		if err != nil || !slices.ContainsFunc(writing(), func(open fs.FileInfo) bool { return os.SameFile(open, file) }) {
+		if m.owns(l) || !slices.ContainsFunc(members(), l.isWrittenBy) {
 			continue
 		}
 		for _, s := range l.sessions {

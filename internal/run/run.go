@@ -29,6 +29,8 @@ type Run struct {
 	Tags  usage.Tags
 	// Limit is in USD. 0 is none.
 	Limit float64
+	// Hooked says that guard's hooks will report the requests of a Codex that writes no log.
+	Hooked bool
 }
 
 // Do runs the command to its end. The Summary is nil without a Meter. An error means that the command did not start.
@@ -36,11 +38,18 @@ func (r *Run) Do(ctx context.Context, cmd *exec.Cmd) (exit relay.Exit, summary *
 	recorder := newRecorder(r)
 	w := &watch{Run: r, recorder: recorder}
 	through := relay.Relay{Observe: recorder.observe}
+	ui := findTerminalUI(cmd, r.Command.Args)
+	through.Terminal = ui != nil
 	if r.Meter != nil {
-		w.warnOfCommand()
+		w.warnOfCommand(ui != nil)
+		ui.leaveDaemonOut(ctx, cmd)
 		through.Started = w.start
-		// Without a stream, Codex names its session on stderr.
-		through.Stderr = !slices.Contains(r.Command.Args, "--json")
+		// Without a stream, "codex exec" names its session on stderr.
+		through.Stderr = ui == nil && !slices.Contains(r.Command.Args, "--json")
+	}
+	if r.Limit > 0 {
+		defer w.tree.KeepOrphans()()
+		through.Exited = w.commandExited
 	}
 	exit, err = through.Run(cmd)
 	if err != nil {
@@ -52,6 +61,9 @@ func (r *Run) Do(ctx context.Context, cmd *exec.Cmd) (exit relay.Exit, summary *
 	ended := recorder.end()
 	if r.Meter != nil {
 		summary = w.finish(ctx, exit)
+	}
+	if w.stopped {
+		ui.restore()
 	}
 	// A recorder that is stuck may hold the spool.
 	if !ended {

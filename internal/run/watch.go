@@ -2,8 +2,9 @@ package run
 
 import (
 	"context"
-	"io/fs"
 	"os"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +20,10 @@ const (
 	watchInterval = 100 * time.Millisecond
 	// logPatience is how long a thread may go without a log before it is taken to write none.
 	logPatience = 5 * time.Second
+	// startPatience is how long the processes that a command left behind have to start an agent.
+	startPatience = 2 * time.Second
+	// surveyPace keeps the search for the command's processes to a twentieth of the time.
+	surveyPace = 20
 )
 
 // watch follows a run's usage while it lasts. It records its tags, and stops it at its limit.
@@ -26,50 +31,94 @@ type watch struct {
 	*Run
 	recorder *recorder
 
+	tree    launch.Tree
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	stopped bool
+	// exited is closed when the command has exited, and over when nothing is left to watch.
+	exited, over chan struct{}
+	// lastAgent is when the command, or an agent that it left behind, was last seen.
+	lastAgent time.Time
+	// nextSurvey is when to look at the command's processes again.
+	nextSurvey time.Time
 	// These say which warnings were given.
-	warnedBlind, warnedUnpriced bool
+	warnedBlind, warnedUnpriced, warnedLeft bool
 }
 
 // warnOfCommand warns of what the command line shows, before the command's own output begins.
-func (w *watch) warnOfCommand() {
+func (w *watch) warnOfCommand(isTerminalUI bool) {
 	if codex.IsEphemeralExec(w.Command.Args) {
 		w.warnBlind()
+	}
+	if isTerminalUI && runtime.GOOS != "linux" {
+		w.Logger.Warn("Only on Linux can run tell which session is the terminal UI's; to limit it here, use guard and budgets.session")
 	}
 }
 
 // start watches a command that has just started.
 func (w *watch) start(process *os.Process) {
-	tree := launch.NewTree(process)
+	w.tree.SetRoot(process)
+	w.exited = make(chan struct{})
+	w.over = make(chan struct{})
 	ctx, cancel := context.WithCancel(context.Background())
 	w.cancel = cancel
 	w.running.Go(func() {
-		for !w.stopped {
+		defer close(w.over)
+		for !w.stopped && !w.hasEnded() {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(watchInterval):
-				w.look(ctx, tree)
+				w.look(ctx)
 			}
 		}
 	})
 }
 
-func (w *watch) look(ctx context.Context, tree *launch.Tree) {
+// commandExited keeps the run going for as long as the limit has something to hold.
+func (w *watch) commandExited() <-chan struct{} {
+	close(w.exited)
+	return w.over
+}
+
+// hasEnded reports whether the command has exited, and left no agent at work in the background.
+func (w *watch) hasEnded() bool {
+	select {
+	case <-w.exited:
+	default:
+		w.lastAgent = time.Now()
+		return false
+	}
+	left := w.tree.Members()
+	if !slices.ContainsFunc(left, w.Meter.isAgent) {
+		return len(left) == 0 || time.Since(w.lastAgent) > startPatience
+	}
+	w.lastAgent = time.Now()
+	if !w.warnedLeft {
+		w.warnedLeft = true
+		w.Logger.Warn("The command has left an agent in the background; --max-cost waits for it")
+	}
+	return false
+}
+
+func (w *watch) look(ctx context.Context) {
 	for _, s := range w.Meter.sessions {
 		if s.isBlind() {
 			w.warnBlind()
 		}
 	}
-	if !w.Meter.update(ctx, tree.Writing, false) {
+	members := sync.OnceValue(w.tree.Members)
+	if began := time.Now(); began.After(w.nextSurvey) {
+		w.Meter.followHomes(members())
+		w.nextSurvey = time.Now().Add(surveyPace * time.Since(began))
+	}
+	if !w.Meter.update(ctx, members, false) {
 		return
 	}
 	w.recordTags(time.Time{})
 	if w.Limit > 0 && w.sum().Limit.Spent() && ctx.Err() == nil {
 		w.stopped = true
-		tree.Stop()
+		w.tree.Stop()
 	}
 }
 
@@ -79,9 +128,9 @@ func (s *session) isBlind() bool {
 }
 
 func (w *watch) warnBlind() {
-	if w.Limit > 0 && !w.warnedBlind {
+	if w.Limit > 0 && !w.Hooked && !w.warnedBlind {
 		w.warnedBlind = true
-		w.Logger.Warn("--max-cost cannot stop this command: an ephemeral exec, or one whose log is out of reach, shows its usage only at the end")
+		w.Logger.Warn("--max-cost cannot stop this command: an ephemeral exec, or one whose log is out of reach, shows its usage only at the end; 'codex-exporter guard install' lets an ephemeral one be stopped")
 	}
 }
 
@@ -91,11 +140,19 @@ func (w *watch) sum() *Summary {
 		s.Total.Merge(&model.Sum)
 		if w.Limit > 0 && model.Unpriced > 0 && !w.warnedUnpriced {
 			w.warnedUnpriced = true
-			w.Logger.Warn("--max-cost cannot count unpriced usage; run 'codex-exporter prices update', or add the model to a price file", "model", model.Name)
+			w.warnUnpriced(model)
 		}
 	}
 	s.Limit = query.NewBudget("--max-cost", "the run's budget", w.Limit, s.Total)
 	return s
+}
+
+func (w *watch) warnUnpriced(model query.Share) {
+	if model.StandIn.Tokens > 0 {
+		w.Logger.Warn("--max-cost is " + model.BudgetNote() + ". " + model.PriceAdvice())
+		return
+	}
+	w.Logger.Warn("--max-cost cannot count unpriced usage; run 'codex-exporter prices update', or add the model to a price file", "model", model.Name)
 }
 
 // recordTags extends each session's tags to its latest request, so that they survive if this
@@ -128,7 +185,7 @@ func (w *watch) recordTags(end time.Time) {
 func (w *watch) finish(ctx context.Context, exit relay.Exit) *Summary {
 	w.cancel()
 	w.running.Wait()
-	w.Meter.update(ctx, func() []fs.FileInfo { return nil }, true)
+	w.Meter.update(ctx, func() []launch.Member { return nil }, true)
 	w.recordTags(w.Now())
 	s := w.sum()
 	s.Missing = w.Meter.missing(exit.Signal != nil || w.stopped)

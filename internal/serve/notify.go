@@ -19,7 +19,7 @@ func (srv *Server) notifyOfLimits(ctx context.Context, helpers *sync.WaitGroup) 
 func (srv *Server) NotifyOnce(ctx context.Context) {
 	view := srv.notifyView()
 	for _, target := range notify.Targets {
-		notify.New(target, view.Config.StateDir, srv.logger, srv.now).Tell(ctx, view, nil)
+		notify.New(target, view.Config.StateDir, srv.logger, srv.now).Tell(ctx, view)
 	}
 }
 

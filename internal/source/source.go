@@ -51,8 +51,6 @@ type Hooks struct {
 	NotIn func(home string) bool
 	// Trust tells the user what remains to be done after a hook is added.
 	Trust string
-	// Untrusted, if set, reports whether the agent plainly will not run the hook at a place in the file.
-	Untrusted func(home, event string, group, index int) bool
 	// CanEndTurn says that the answer to a tool call can end the turn. Codex takes that for a fault, and runs the tool.
 	CanEndTurn bool
 }

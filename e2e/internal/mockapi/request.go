@@ -21,6 +21,9 @@ type Request struct {
 	Reasoning    struct {
 		Effort string `json:"effort"`
 	} `json:"reasoning"`
+	Text struct {
+		Format json.RawMessage `json:"format"`
+	} `json:"text"`
 }
 
 // InputItem is one item of the conversation that a request sends.
@@ -64,6 +67,9 @@ func (r *Request) Kind() Kind {
 	}
 	return KindTurn
 }
+
+// AsksForJSON is true of the request by which the terminal UI names a thread.
+func (r *Request) AsksForJSON() bool { return len(r.Text.Format) > 0 }
 
 // Offered looks a tool up by name, and returns its namespace if it has one.
 func (r *Request) Offered(name string) (tool Tool, namespace string, ok bool) {

@@ -54,8 +54,15 @@ func (g *Guard) Answer(ctx context.Context, l *ledger.Ledger, h Hook) (Answer, e
 		return Answer{}, err
 	}
 	spent := slices.DeleteFunc(slices.Clone(limits), func(l query.Limit) bool { return !l.Spent() })
-	if len(spent) > 0 && g.Config.Guard.Mode == config.GuardBlock && (h.Event == PromptEvent || h.Event == ToolEvent) {
+	stopped := len(spent) > 0 && g.Config.Guard.Mode == config.GuardBlock
+	switch {
+	case stopped && h.canRefuse():
 		return h.refuse(g.reason(spent), g.Agent.Hooks.CanEndTurn), nil
+	case stopped && h.Event == InterruptEvent:
+		// The hook that interrupted the turn was killed before it could say why.
+		return Answer{Message: g.reason(spent)}, nil
+	case h.Event == RequestEvent, h.Event == InterruptEvent:
+		return Answer{}, nil
 	}
 	return Answer{Message: g.warnOnce(limits)}, nil
 }

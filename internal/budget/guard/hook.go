@@ -5,15 +5,21 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/codex-exporter/codex-exporter/internal/source/codex"
 )
 
-// The events of a hook that can refuse work.
+// The events that guard answers. Only Codex has the last three.
 const (
-	PromptEvent = "UserPromptSubmit"
-	ToolEvent   = "PreToolUse"
+	PromptEvent    = "UserPromptSubmit"
+	ToolEvent      = "PreToolUse"
+	RequestEvent   = "PreModelRequest"
+	ResponseEvent  = "PostModelRequest"
+	InterruptEvent = "Interrupt"
 )
 
 // maxInput is far beyond any prompt or tool call that fits a model's context.
@@ -22,8 +28,8 @@ const maxInput = 64 << 20
 // Hook is all that guard takes from a hook's input. The prompt and the tool's input are never decoded.
 type Hook struct {
 	Event string `json:"hook_event_name"`
-	// Session is the top one, also in a subagent.
-	Session string `json:"session_id"`
+	Tool  string `json:"tool_name"`
+	codex.HookRequest
 	// Transcript is empty for a session that writes no log.
 	Transcript string `json:"transcript_path"`
 }
@@ -39,8 +45,21 @@ func ReadHook(r io.Reader) (h Hook, err error) {
 
 // CanAnswer reports whether an answer to the event has any effect.
 func (h Hook) CanAnswer() bool {
-	return h.Event == PromptEvent || h.Event == ToolEvent || h.Event == "PostToolUse"
+	return h.canRefuse() || h.Event == "PostToolUse" || h.Event == InterruptEvent
 }
+
+func (h Hook) canRefuse() bool {
+	return h.Event == PromptEvent || h.Event == RequestEvent || h.Event == ToolEvent && !h.endsGoal()
+}
+
+// endsGoal reports whether the tool is the one by which a model ends a goal. If that is denied,
+// Codex starts turn after turn. Newer releases put the tool's namespace before its name.
+func (h Hook) endsGoal() bool {
+	return strings.TrimLeft(strings.TrimPrefix(h.Tool, "goals"), "_") == "update_goal"
+}
+
+// HasUnloggedUsage reports whether the hook tells of a request that no log will hold.
+func (h Hook) HasUnloggedUsage() bool { return h.Event == ResponseEvent && h.Transcript == "" }
 
 // Answer is a hook's output. The zero Answer lets the agent go on.
 type Answer struct {
@@ -53,6 +72,9 @@ type Answer struct {
 	Tool       toolAnswer `json:"hookSpecificOutput,omitzero"`
 	Continue   *bool      `json:"continue,omitzero"`
 	StopReason string     `json:"stopReason,omitzero"`
+
+	// Stop is the reason for which Codex must be stopped by other means than the output; see Stopper.
+	Stop string `json:"-"`
 }
 
 type toolAnswer struct {
@@ -61,10 +83,15 @@ type toolAnswer struct {
 	Reason   string `json:"permissionDecisionReason"`
 }
 
-// refuse answers a prompt or a tool call.
+// refuse answers a prompt, a request or a tool call. endTurn says that the output alone can stop the agent.
 func (h Hook) refuse(reason string, endTurn bool) Answer {
-	if h.Event == PromptEvent {
+	switch {
+	case h.Event == RequestEvent:
+		return Answer{Stop: reason}
+	case h.Event == PromptEvent && endTurn:
 		return Answer{Decision: "block", Reason: reason}
+	case h.Event == PromptEvent:
+		return Answer{Decision: "block", Reason: reason, Stop: reason}
 	}
 	// The model reads this reason, and each further attempt costs a request.
 	a := Answer{Tool: toolAnswer{ToolEvent, "deny", reason + " Until then every tool is denied: stop now, and tell the user this."}}
@@ -77,7 +104,7 @@ func (h Hook) refuse(reason string, endTurn bool) Answer {
 
 // Write prints the answer, or nothing if it is zero.
 func (a Answer) Write(w io.Writer) error {
-	if a == (Answer{}) {
+	if a == (Answer{Stop: a.Stop}) {
 		return nil
 	}
 	return json.NewEncoder(w).Encode(a)

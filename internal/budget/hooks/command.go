@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"path"
+	"reflect"
 	"regexp"
 	"strings"
 )
@@ -44,13 +45,45 @@ func quote(goos, word string) string {
 	return "'" + strings.ReplaceAll(word, "'", escaped) + "'"
 }
 
-// Command is the line that an agent's hooks run.
-func Command(goos, program, agent string, flags []string) string {
-	line := Line(goos, append([]string{program, "guard", "--for=" + agent}, flags...)...)
-	if goos == "windows" {
-		return line
+// Handler is one hook, as an agent's file has it.
+type Handler struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	// Args, if there are any, make Claude Code start Command as a program, with no shell.
+	Args []string `json:"args,omitzero"`
+	// Timeout is in seconds.
+	Timeout       int64  `json:"timeout"`
+	StatusMessage string `json:"statusMessage,omitzero"`
+}
+
+// Command is what an agent's hooks run.
+func Command(goos, program, agent string, flags []string) Handler {
+	args := append([]string{"guard", "--for=" + agent}, flags...)
+	line := Line(goos, append([]string{program}, args...)...)
+	switch {
+	case goos != "windows":
+		line += notTwo
+	case agent == claudeAgent && strings.Contains(line, "'"):
+		// Claude Code gives a line to Git Bash or to PowerShell, and the two quote differently.
+		return Handler{Type: "command", Command: program, Args: args}
 	}
-	return line + notTwo
+	return Handler{Type: "command", Command: line}
+}
+
+func (h Handler) forEvent(e event) Handler {
+	h.Timeout = e.timeout
+	h.StatusMessage = e.status
+	return h
+}
+
+func (h Handler) equal(other Handler) bool { return reflect.DeepEqual(h, other) }
+
+// program returns the program of a hook that is ours.
+func (h Handler) program() (program string, ours bool) {
+	if len(h.Args) > 0 {
+		return h.Command, len(h.Args) > 1 && h.Args[0] == "guard" && strings.HasPrefix(h.Args[1], "--for=")
+	}
+	return programOf(h.Command)
 }
 
 // programOf returns the program of a hook that is ours: one that Command wrote,

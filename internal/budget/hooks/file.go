@@ -20,16 +20,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/codex-exporter/codex-exporter/internal/atomicfile"
-	"github.com/codex-exporter/codex-exporter/internal/budget/guard"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/text/wholefile"
 )
-
-// timeoutSeconds is above guard's own deadline.
-const timeoutSeconds = 20
-
-// Events are those that guard is installed for.
-var Events = []string{guard.PromptEvent, guard.ToolEvent}
 
 // eventName matches a key that is safe in a path of gjson and sjson.
 const eventName = `^[A-Za-z]+$`
@@ -37,6 +30,8 @@ const eventName = `^[A-Za-z]+$`
 // File is a JSON file with a key "hooks". Whatever else it holds is kept, in its order.
 type File struct {
 	Path string
+	// Shared marks a file that all users must be able to read.
+	Shared bool
 
 	read, text string
 }
@@ -45,8 +40,11 @@ type File struct {
 type Entry struct {
 	Event string
 	// Group and Index give its place among the event's hooks.
-	Group, Index     int
-	Command, Program string
+	Group, Index int
+	// Matcher is its group's.
+	Matcher *string
+	Handler
+	Program string
 }
 
 func (e Entry) groupPath() string { return fmt.Sprintf("hooks.%s.%d", e.Event, e.Group) }
@@ -83,7 +81,8 @@ func (f *File) checkShape() error {
 	if hooks := root.Get("hooks"); !root.IsObject() || hooks.Type != gjson.Null && !hooks.IsObject() {
 		return fmt.Errorf(`%s must have the form {"hooks": {...}}`, f.Path)
 	}
-	for _, event := range Events {
+	for _, e := range codexEvents {
+		event := e.name
 		if groups := root.Get("hooks." + event); groups.Type != gjson.Null && !groups.IsArray() {
 			return fmt.Errorf("%s: hooks.%s must be a list", f.Path, event)
 		}
@@ -102,9 +101,14 @@ func (f *File) Ours() (entries []Entry) {
 				continue
 			}
 			for i, hook := range group.Get("hooks").Array() {
-				line := hook.Get("command").Str
-				if program, ours := programOf(line); ours {
-					entries = append(entries, Entry{Event: event.Str, Group: g, Index: i, Command: line, Program: program})
+				e := Entry{Event: event.Str, Group: g, Index: i}
+				_ = json.Unmarshal([]byte(hook.Raw), &e.Handler) // A field of another type stays empty, and Install mends it.
+				if matcher := group.Get("matcher"); matcher.Type == gjson.String {
+					e.Matcher = &matcher.Str
+				}
+				var ours bool
+				if e.Program, ours = e.program(); ours {
+					entries = append(entries, e)
 				}
 			}
 		}
@@ -113,32 +117,31 @@ func (f *File) Ours() (entries []Entry) {
 }
 
 type group struct {
-	Hooks []handler `json:"hooks"`
+	Hooks []Handler `json:"hooks"`
 }
 
-type handler struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-	Timeout int    `json:"timeout"`
-}
-
-// Install has each event run a command. It moves no other hook, since Codex trusts a hook by its place.
-func (f *File) Install(command string) (err error) {
-	ours := f.Ours()
-	for _, e := range ours {
-		if e.Command != command && err == nil {
-			f.text, err = sjson.Set(f.text, e.path()+".command", command)
+// Install has each of an agent's events run a command. It moves no other hook, since Codex trusts a hook by its place.
+func (f *File) Install(agent string, command Handler) (err error) {
+	set := func(path string, value any) {
+		if err == nil {
+			f.text, err = sjson.Set(f.text, path, value)
 		}
 	}
-	for _, event := range Events {
-		if err != nil || slices.ContainsFunc(ours, func(e Entry) bool { return e.Event == event }) {
+	ours := f.Ours()
+	for _, e := range ours {
+		if want := command.forEvent(eventNamed(e.Event)); !e.equal(want) {
+			set(e.path(), want)
+		}
+	}
+	for _, event := range eventsOf(agent) {
+		if slices.ContainsFunc(ours, func(e Entry) bool { return e.Event == event.name }) {
 			continue
 		}
-		ourGroup := group{Hooks: []handler{{Type: "command", Command: command, Timeout: timeoutSeconds}}}
-		if path := "hooks." + event; gjson.Get(f.text, path).IsArray() {
-			f.text, err = sjson.Set(f.text, path+".-1", ourGroup)
+		ourGroup := group{Hooks: []Handler{command.forEvent(event)}}
+		if path := "hooks." + event.name; gjson.Get(f.text, path).IsArray() {
+			set(path+".-1", ourGroup)
 		} else {
-			f.text, err = sjson.Set(f.text, path, []group{ourGroup})
+			set(path, []group{ourGroup})
 		}
 	}
 	return err
@@ -181,6 +184,12 @@ func (f *File) Save() error {
 		return nil
 	}
 	target, mode := f.Path, fs.FileMode(0o600)
+	if f.Shared {
+		mode = 0o644
+		if err := makeSharedFolder(filepath.Dir(f.Path)); err != nil {
+			return err
+		}
+	}
 	if info, err := os.Lstat(f.Path); err == nil {
 		if info.Mode().IsRegular() && f.isEmpty("@this") {
 			return os.Remove(f.Path)
@@ -195,6 +204,14 @@ func (f *File) Save() error {
 	}
 	out.WriteByte('\n')
 	return atomicfile.Write(target, out.Bytes(), mode)
+}
+
+// makeSharedFolder sets the mode itself, since an administrator's umask may close new folders to others.
+func makeSharedFolder(dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
+	return cmp.Or(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755)) //nolint:gosec // Every user's agent reads it.
 }
 
 // writable follows links. A rename would also replace a file that the user has made read-only.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +25,7 @@ func edit(t testing.TB, path string, change func(*File) error) string {
 	return string(text)
 }
 
-func install(f *File) error { return f.Install(ourCommand) }
+func install(f *File) error { return f.Install("codex", ourCommand) }
 
 const theirs = `{
 	"zeta": 12345678901234567890.0,
@@ -64,8 +63,7 @@ func TestUninstallGivesBackWhatWasThere(t *testing.T) {
 		t.Errorf("a second install gives %s", again)
 	}
 	f, _ := Read(target)
-	want := []Entry{{"PreToolUse", 1, 0, ourCommand, "/opt/it's here/ce"}, {"UserPromptSubmit", 0, 0, ourCommand, "/opt/it's here/ce"}}
-	if got := f.Ours(); !slices.Equal(got, want) {
+	if got := f.Ours(); len(got) != 5 || got[0].Event != "PreToolUse" || got[0].Group != 1 || got[0].Program != "/opt/it's here/ce" {
 		t.Errorf("got %v in %s", got, installed)
 	}
 	if got := edit(t, link, (*File).Uninstall); got != theirs {
@@ -79,7 +77,7 @@ func TestUninstallGivesBackWhatWasThere(t *testing.T) {
 func TestAHookWrittenByHandIsUpdatedInItsPlace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hooks.json")
 	_ = os.WriteFile(path, []byte("\ufeff"+`{"hooks":{"PreToolUse":[{"hooks":[{"command":"codex-exporter guard --config x"},{"command":"theirs"}]}]}}`), 0o600)
-	if got := gjson.Get(edit(t, path, install), "hooks.PreToolUse.0.hooks.#.command").Array(); len(got) != 2 || got[0].Str != ourCommand {
+	if got := gjson.Get(edit(t, path, install), "hooks.PreToolUse.0.hooks.#.command").Array(); len(got) != 2 || got[0].Str != ourCommand.Command {
 		t.Errorf("got %v", got)
 	}
 	if got := strings.Join(strings.Fields(edit(t, path, (*File).Uninstall)), ""); got != `{"hooks":{"PreToolUse":[{"hooks":[{"command":"theirs"}]}]}}` {
@@ -89,8 +87,8 @@ func TestAHookWrittenByHandIsUpdatedInItsPlace(t *testing.T) {
 
 func TestWhichCommandsAreOurs(t *testing.T) {
 	for command, want := range map[string]bool{
-		ourCommand: true,
-		Command("windows", `C:\Program Files\codex-exporter.exe`, "codex", []string{`--config=C:\it's\c.yaml`}): true,
+		ourCommand.Command: true,
+		Command("windows", `C:\Program Files\codex-exporter.exe`, "codex", []string{`--config=C:\it's\c.yaml`}).Command: true,
 		`"/a b/codex-exporter" guard`:   true,
 		"codex-exporter guard status":   false,
 		"codex-exporter guard | tee x":  false,
@@ -100,6 +98,26 @@ func TestWhichCommandsAreOurs(t *testing.T) {
 	} {
 		if _, got := programOf(command); got != want {
 			t.Errorf("%s: ours is %v", command, got)
+		}
+	}
+}
+
+func TestOnWindowsClaudeCodeStartsAnAwkwardPathWithNoShell(t *testing.T) {
+	if got := Command("windows", `C:\bin\codex-exporter.exe`, "claude", nil); got.Command != "C:/bin/codex-exporter.exe guard --for=claude" || got.Args != nil {
+		t.Errorf("a plain path gives %+v", got)
+	}
+	for _, program := range []string{`C:\Program Files\codex-exporter.exe`, `C:\Users\Zoë\codex-exporter.exe`} {
+		path := filepath.Join(t.TempDir(), "settings.json")
+		_ = os.WriteFile(path, []byte(`{"hooks":{"PreToolUse":[{"hooks":[{"command":"& 'C:/a b/codex-exporter.exe' guard --for=claude"}]}]}}`), 0o600)
+		text := edit(t, path, func(f *File) error { return f.Install("claude", Command("windows", program, "claude", nil)) })
+		for _, event := range []string{"PreToolUse", "UserPromptSubmit"} {
+			hook := gjson.Get(text, "hooks."+event+".0.hooks.0")
+			if hook.Get("command").Str != program || hook.Get("args|@ugly").Raw != `["guard","--for=claude"]` {
+				t.Errorf("%s has %s", event, hook)
+			}
+		}
+		if left := edit(t, path, (*File).Uninstall); left != "" {
+			t.Errorf("uninstall leaves %s", left)
 		}
 	}
 }
@@ -127,7 +145,7 @@ func FuzzInstallAndUninstall(f *testing.F) {
 			return
 		}
 		edit(t, path, install)
-		if file, err := Read(path); err != nil || len(file.Ours()) < len(Events) {
+		if file, err := Read(path); err != nil || len(file.Ours()) < len(codexEvents) {
 			t.Fatalf("not installed in %s: %v", file.text, err)
 		}
 		edit(t, path, (*File).Uninstall)

@@ -2,8 +2,8 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -20,10 +20,12 @@ const (
 	stopGrace = time.Second
 	// longestWait makes up for timers that stand still while the machine sleeps.
 	longestWait = time.Minute
+	// longestRetryAfter keeps one wrong answer from silencing a target for good.
+	longestRetryAfter = 24 * time.Hour
 )
 
-// Retries are the pauses before each further attempt.
-var Retries = []time.Duration{time.Second, 4 * time.Second, 15 * time.Second}
+// retries are the pauses after each failure in a row. The last one repeats.
+var retries = []time.Duration{time.Second, 4 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute}
 
 // View is what a running serve has at one moment.
 type View struct {
@@ -41,6 +43,9 @@ type Notifier struct {
 	now    func() time.Time
 	path   string
 	told   budget.Memory
+	// failures counts the attempts that failed in a row. None is made before retryAt.
+	failures int
+	retryAt  time.Time
 }
 
 // New returns a Notifier. There must be only one for each target and state folder.
@@ -54,7 +59,7 @@ func (n *Notifier) Run(ctx context.Context, look func() View) {
 	for ctx.Err() == nil {
 		view := look()
 		var later <-chan time.Time
-		if again := n.Tell(ctx, view, Retries); !again.IsZero() {
+		if again := n.Tell(ctx, view); !again.IsZero() {
 			later = time.After(again.Sub(n.now()))
 		}
 		select {
@@ -65,57 +70,54 @@ func (n *Notifier) Run(ctx context.Context, look func() View) {
 	}
 }
 
-// Tell sends what is due, and gives a notice up after the last of some retries. With no
-// retries, or when the context ends, one that failed stays due. Since no log announces
-// a reset, Tell returns when to call it again. That is zero if there is nothing to wait for.
-func (n *Notifier) Tell(ctx context.Context, view View, retries []time.Duration) (again time.Time) {
+// Tell sends what is due. A notice stays due until it has arrived. Since no log announces a
+// reset or a retry, Tell returns when to call it again. That is zero if there is nothing to wait for.
+func (n *Notifier) Tell(ctx context.Context, view View) (again time.Time) {
 	c := view.Config
 	if !n.target.isSet(c.Notify) || view.OpenLedger == nil {
 		return time.Time{}
 	}
 	now := n.now().In(c.Timezone.Location)
 	again = now.Add(longestWait)
+	if now.Before(n.retryAt) {
+		return earlier(again, n.retryAt)
+	}
 	limits, err := readLimits(view, now)
 	if err != nil {
 		n.logger.Warn("Cannot check the budgets; will try again", "err", err)
 		return again
 	}
 	for _, limit := range limits {
-		if !n.tellOf(ctx, c.Notify, limit, now, retries) {
-			break
+		if !n.tellOf(ctx, c.Notify, limit, now) {
+			return earlier(again, n.retryAt)
 		}
-		if limit.Ends.After(now) && limit.Ends.Before(again) {
-			again = limit.Ends
+		if limit.Ends.After(now) {
+			again = earlier(again, limit.Ends)
 		}
 	}
 	return again
 }
 
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
 // tellOf reports whether nothing about the limit is still due.
-func (n *Notifier) tellOf(ctx context.Context, c config.Notify, limit query.Limit, now time.Time, retries []time.Duration) bool {
+func (n *Notifier) tellOf(ctx context.Context, c config.Notify, limit query.Limit, now time.Time) bool {
 	levels := slices.Sorted(slices.Values(c.At))
 	for ctx.Err() == nil {
 		due := next(limit, levels, n.told, now)
 		if due == nil {
 			return true
 		}
-		// It is marked first, so that no crash makes it come twice.
-		before := maps.Clone(n.told)
+		if due.text != "" && !n.deliver(ctx, c, due.text) {
+			return false
+		}
 		due.remember(n.told)
 		n.save(now)
-		if due.text == "" {
-			continue
-		}
-		err := n.deliver(ctx, c, due.text, retries)
-		if err == nil {
-			continue
-		}
-		n.logger.Error("Cannot notify", "text", due.text, "err", err)
-		if ctx.Err() != nil || len(retries) == 0 {
-			n.told = before
-			n.save(now)
-			break
-		}
 	}
 	return false
 }
@@ -126,20 +128,21 @@ func (n *Notifier) save(now time.Time) {
 	}
 }
 
-func (n *Notifier) deliver(ctx context.Context, c config.Notify, text string, retries []time.Duration) error {
+// deliver makes one attempt, and after a failure sets the time of the next.
+func (n *Notifier) deliver(ctx context.Context, c config.Notify, text string) bool {
 	err := n.attempt(ctx, c, text)
-	for _, pause := range retries {
-		if err == nil {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-		err = n.attempt(ctx, c, text)
+	if err == nil {
+		n.failures = 0
+		return true
 	}
-	return err
+	pause := retries[min(n.failures, len(retries)-1)]
+	if answer, ok := errors.AsType[refusal](err); ok {
+		pause = max(pause, min(answer.retryAfter, longestRetryAfter))
+	}
+	n.failures++
+	n.retryAt = n.now().Add(pause)
+	n.logger.Error("Cannot notify; will try again", "text", text, "after", pause, "err", err)
+	return false
 }
 
 func (n *Notifier) attempt(ctx context.Context, c config.Notify, text string) error {

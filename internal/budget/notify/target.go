@@ -11,9 +11,11 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/launch"
+	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 )
 
 // Target is one kind of receiver.
@@ -58,9 +60,19 @@ func post(ctx context.Context, c config.Notify, text string) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("the answer is %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return refusal{response.StatusCode, decode.RetryAfter(response.Header.Get("Retry-After"))}
 	}
 	return nil
+}
+
+// refusal is a webhook's answer that is no success.
+type refusal struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (r refusal) Error() string {
+	return fmt.Sprintf("the answer is %d %s", r.status, http.StatusText(r.status))
 }
 
 // withoutURL keeps the secret out of the log.

@@ -125,7 +125,9 @@ func addSpend(rows *human.Table, spend query.Spend) {
 		if p.Budget > 0 {
 			notes = append(notes, fmt.Sprintf("%s of %s", human.Percent(p.BudgetUsed()), human.USD(human.NanoOf(p.Budget), human.Cents)))
 		}
-		if p.Unpriced > 0 {
+		if p.Budget > 0 && p.StandIn.Tokens > 0 {
+			notes[0] += ", " + p.BudgetNote()
+		} else if p.Unpriced > 0 {
 			notes = append(notes, human.Brief(p.Unpriced)+" tokens have no price")
 		}
 		if p.Unfinished > 0 {

@@ -75,7 +75,11 @@ func OverLimit(s *run.Summary) string {
 	if s.Stopped {
 		outcome = "the command was stopped"
 	}
-	return fmt.Sprintf("the run cost %s, which reaches --max-cost %g; %s", human.PlainUSD(s.Total.Cost), s.Limit.Budget, outcome)
+	cost := human.PlainUSD(s.Total.Spending())
+	if note := s.Total.BudgetNote(); note != "" {
+		cost += ", " + note
+	}
+	return fmt.Sprintf("the run cost %s, which reaches --max-cost %g; %s", cost, s.Limit.Budget, outcome)
 }
 
 func markdown(s *run.Summary) string {

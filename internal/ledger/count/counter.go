@@ -41,6 +41,7 @@ type Counter struct {
 	requests map[uint64]counted
 	activity keys
 	streams  streams
+	hooked   hooked
 	threads  map[threadID]*thread
 	runs     runs
 	billings billings
@@ -104,6 +105,7 @@ func (c *Counter) Reset() {
 	c.threads = emptied(c.threads)
 	c.runs = emptied(c.runs)
 	c.billings = emptied(c.billings)
+	c.hooked = emptied(c.hooked)
 	c.streams.logged = emptied(c.streams.logged)
 	c.streams.unmatched = emptied(c.streams.unmatched)
 }
@@ -266,6 +268,7 @@ func (c *Counter) deltaOf(e *Entry) delta {
 			e.OwnKey = true
 		}
 	}
+	c.hooked.matchRequest(c.logged, r, &d)
 	c.streams.matchRequest(c.logged, &d)
 	return d
 }

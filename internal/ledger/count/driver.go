@@ -84,6 +84,8 @@ func (d *Driver) preview(fact *usage.Event) {
 		d.counter.runs.add(fact)
 	case fact.Kind == usage.KindFinalCount:
 		d.requests.addFinal(fact)
+	case fact.Kind == usage.KindRequest && fact.Request.FromHook:
+		d.counter.hooked.of(fact.Session)
 	case Grows(fact) && !fact.Request.Implausible():
 		d.requests.addSize(fact)
 	}
@@ -92,7 +94,7 @@ func (d *Driver) preview(fact *usage.Event) {
 // add counts a fact of the current log, or holds it until finish if it is a stream's.
 func (d *Driver) add(fact *usage.Event) {
 	d.counter.billings.note(fact)
-	if fact.Session.Streamed && !d.counter.log.CountStreamFirst {
+	if fact.Session.Streamed && !fact.Request.FromHook && (!d.counter.log.CountStreamFirst || d.counter.hooked.has(fact.Session)) {
 		d.held = append(d.held, heldFact{d.counter.log, *fact})
 		return
 	}

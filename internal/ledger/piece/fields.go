@@ -75,7 +75,7 @@ func (t *table) bindFacts() {
 			&r.Tokens.CacheWriteLong, &t.scopes[usage.KindRequest], &r.ContextWindow, &r.ContextUsed, &r.WebSearches,
 		},
 		texts: []*string{&t.TurnID, &r.Model, &r.Tier, &r.Effort, &r.Provider, &r.Region, (*string)(&r.Tags), (*string)(&r.Billing), &t.context.change, &t.RootTurnID},
-		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass, &r.TierConfigured, &r.WeakID},
+		flags: []*bool{&r.Fallback, &r.Aggregate, &r.Partial, &r.Polling, &r.Unfinished, &r.Pass, &r.TierConfigured, &r.WeakID, &r.FromHook},
 		long:  (*string)(&r.Tags),
 	}
 	t.bindContext()

@@ -9,7 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	logs "go.opentelemetry.io/proto/otlp/collector/logs/v1"
@@ -18,6 +17,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/codex-exporter/codex-exporter/internal/text/decode"
 )
 
 const (
@@ -88,18 +89,9 @@ func judgeHTTP(response *http.Response) error {
 		f.unprocessable = true
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		f.verdict = unavailable
-		f.wait = retryAfter(response.Header.Get("Retry-After"))
+		f.wait = decode.RetryAfter(response.Header.Get("Retry-After"))
 	}
 	return f
-}
-
-// retryAfter reads a number of seconds or a date. Anything else is no wait.
-func retryAfter(text string) time.Duration {
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	date, _ := http.ParseTime(text) // The zero time is long past.
-	return max(time.Until(date), 0)
 }
 
 // judgeSuccess does not trust the status alone: a proxy's sign-in page has 200 too.

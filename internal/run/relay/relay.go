@@ -35,6 +35,10 @@ type Relay struct {
 	Observe Observer
 	// Stderr shows the observer that too. It is then a pipe for the command.
 	Stderr bool
+	// Terminal leaves the command its stdout, which the observer then does not see.
+	Terminal bool
+	// Exited, if set, is called when the command has exited. The relay goes on until the result is closed, or a signal ends it.
+	Exited func() <-chan struct{}
 	// Started, if set, is called once the command runs.
 	Started func(*os.Process)
 }
@@ -52,7 +56,7 @@ func (r Relay) Run(cmd *exec.Cmd) (Exit, error) {
 	stdin := cmd.Stdin
 	var p pipes
 	defer p.close()
-	if err := p.start(cmd, r.Stderr); err != nil {
+	if err := p.start(cmd, !r.Terminal, r.Stderr); err != nil {
 		return Exit{}, err
 	}
 	if r.Started != nil {
@@ -63,6 +67,9 @@ func (r Relay) Run(cmd *exec.Cmd) (Exit, error) {
 		go pump.run(t)
 	}
 	wait(cmd, signals, stdin)
+	if r.Exited != nil {
+		linger(r.Exited(), signals)
+	}
 	drain(p.out, signals)
 	exit := exitOf(cmd.ProcessState)
 	exit.Unobserved = t.close()
@@ -77,7 +84,7 @@ type pipes struct {
 }
 
 // start leaves a terminal as the command's own stdin: it holds no protocol.
-func (p *pipes) start(cmd *exec.Cmd, withStderr bool) error {
+func (p *pipes) start(cmd *exec.Cmd, withStdout, withStderr bool) (err error) {
 	defer func() { closeAll(p.theirs) }()
 	if stdin := cmd.Stdin; stdin != nil && !isDevice(stdin) {
 		cmd.Stdin = nil
@@ -88,7 +95,9 @@ func (p *pipes) start(cmd *exec.Cmd, withStderr bool) error {
 		p.in = append(p.in, newPump(Sent, toChild, stdin))
 		p.ours = append(p.ours, toChild)
 	}
-	err := p.intercept(Printed, &cmd.Stdout)
+	if withStdout {
+		err = p.intercept(Printed, &cmd.Stdout)
+	}
 	if err == nil && withStderr {
 		err = p.intercept(Logged, &cmd.Stderr)
 	}
@@ -127,6 +136,19 @@ func isDevice(r io.Reader) bool {
 	}
 	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+func linger(until <-chan struct{}, signals <-chan os.Signal) {
+	for {
+		select {
+		case <-until:
+			return
+		case s := <-signals:
+			if asksToEnd(s) {
+				return
+			}
+		}
+	}
 }
 
 func wait(cmd *exec.Cmd, signals <-chan os.Signal, stdin io.Reader) {

@@ -52,6 +52,9 @@ func (v *visit) newPeriod(id, title string, of query.Period) period {
 		p.Rest = human.USD(-left, human.Cents) + " over"
 	}
 	switch {
+	case of.StandIn.Tokens > 0:
+		p.Used = "About " + p.Used
+		p.Rest = of.BudgetNote()
 	case !of.Priced():
 		p.Used = "An unknown part"
 		p.Rest = ""
