@@ -58,6 +58,9 @@ func TestANewModelsPriceArrivesFromOneAddress(t *testing.T) {
 			t.Errorf("%s must name the model and the command:\n%s", command, text)
 		}
 	}
+	if stdout, _, _ := u.run("doctor"); !strings.Contains(stdout, "prices_url has not been fetched") {
+		t.Errorf("doctor must say that the list is missing:\n%s", stdout)
+	}
 	if fetches.Load() != 0 {
 		t.Error("a command other than serve has fetched the list")
 	}

@@ -38,6 +38,7 @@ metrics:
     - codex_usage_retracted_tokens_total
     - codex_usage_reasoning_tokens_total
     - codex_usage_cache_*
+    - codex_usage_context_*
     - codex_usage_polling_*
     - codex_usage_*credits_*
     - codex_usage_*project_tokens_total

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/pricefile"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/pricing"
@@ -70,6 +71,9 @@ func (e *Exam) checkPrices(t *holdings) check {
 	age := max(int(e.Now.Sub(date).Hours()/24), 0)
 	if f := c.add(OK, "The price table is from %s, %s ago", date.Format(time.DateOnly), human.Plural(age, "day")); age > staleAfter {
 		f.Level, f.Advice = Warning, "Update codex-exporter, or refresh the prices with `codex-exporter prices update`."
+	}
+	if _, lacking := pricefile.Due(e.Config, e.Now); lacking {
+		c.add(Warning, "prices_url has not been fetched, so its prices are not in force").Advice = "Run `codex-exporter prices update`; serve does that by itself."
 	}
 	c.addList(Warning, t.largestFirst(unpriced, e.whyUnpriced), "unpriced model", "whose tokens are counted, but are in no cost",
 		"Run `codex-exporter prices update`. If the list lacks it, add the price to a file and pass that with --prices; `codex-exporter prices MODEL` shows the form. Reports then mend by themselves.")

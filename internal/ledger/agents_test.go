@@ -27,8 +27,8 @@ func newAgentsMachine(t *testing.T, userHome string) *machine {
 func inLogs(t *testing.T, c corpus.Case) corpus.Totals {
 	truth := c.Truth(t)
 	for _, r := range truth.Requests {
-		if r.OutputInLog > 0 {
-			truth.Totals.Output -= r.Output - r.OutputInLog
+		if r.OutputInLog != nil {
+			truth.Totals.Output -= r.Output - *r.OutputInLog
 		}
 	}
 	return truth.Totals

@@ -66,7 +66,7 @@ func (s Spec) Redacted() Spec {
 		_, ofAgent := agents.Variable(v.Name)
 		known := ofAgent || matches(v.Name, "CODEX_HOME", "CODEX_EXPORTER_*", "OTEL_*", "SSL_CERT_*", "PATH", "TZ", "XDG_*", "*APPDATA")
 		switch {
-		case matches(v.Name, "*_ENDPOINT", "*_PROXY"):
+		case matches(v.Name, "*_ENDPOINT", "*_PROXY", "CODEX_EXPORTER_PRICES_URL"):
 			s.Env[i].Value = config.MaskURL(v.Value)
 		case matches(v.Name, "*_HEADERS", "*_WEBHOOK", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*_API_KEY"), !known:
 			s.Env[i].Value = "xxxxx"

@@ -99,6 +99,9 @@ func markdown(s *run.Summary) string {
 	default:
 		text.WriteString("The command reported no usage.\n")
 	}
+	if s.Total.Unpriced > 0 {
+		fmt.Fprintf(&text, "\n%s\n", s.Total.PriceAdvice())
+	}
 	if s.Limit.Spent() {
 		fmt.Fprintf(&text, "\n**Over the limit:** %s.\n", OverLimit(s))
 	}
