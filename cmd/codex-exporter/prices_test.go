@@ -52,7 +52,7 @@ func TestANewModelsPriceArrivesFromOneAddress(t *testing.T) {
 	u := newUser(t)
 	u.useNewModel("a")
 	u.configure(quickSweeps + "budgets: {month: 100}\nprices_url: " + server.URL)
-	for _, command := range []string{"report", "status", "status --check", "explain", "doctor", "prices acme-9"} {
+	for _, command := range []string{"report", "status", "status --check", "explain", "guard status", "doctor", "prices acme-9"} {
 		stdout, stderr, _ := u.run(strings.Fields(command)...)
 		if text := stdout + stderr; !strings.Contains(text, "acme-9") || !strings.Contains(text, "codex-exporter prices update") {
 			t.Errorf("%s must name the model and the command:\n%s", command, text)

@@ -24,7 +24,7 @@ func TestABudgetIsSpentFromItsLastNanoDollar(t *testing.T) {
 func TestABudgetNamesUsageThatHasNoPrice(t *testing.T) {
 	used := Sum{Tokens: usage.Tokens{Input: 12_000}, Unpriced: 12_000}
 	got := NewBudget("", "the budget", 2, used).Describe(time.Now())
-	if want := "The budget is at 0%: unpriced of $2.00, not counting 12k tokens that have no price."; got != want {
+	if want := "The budget is at 0%: unpriced of $2.00, not counting 12k tokens that have no price. " + pricing.Advice(); got != want {
 		t.Errorf("got %q", got)
 	}
 }
