@@ -56,3 +56,10 @@ func TestLogsThatAreNotReadAreNamedBesideEveryTotalAndBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStatusLineNamesLogsThatAreNotRead(t *testing.T) {
+	u := &guardUser{statusUser: userOf(t, "claude").placeAll(corpus.Get(t, "more-agents", "pi-1.11.0-tools"))}
+	if line := u.statusLine(`{"session_id":"s"}`); !strings.Contains(line, "not read: pi") {
+		t.Errorf("the line is %q", line)
+	}
+}

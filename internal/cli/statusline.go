@@ -173,7 +173,7 @@ func readAgentLine(ctx context.Context, a *app, input *claude.StatusLine) (line 
 			return err
 		}
 		summary := spending.Summary()
-		line = &status.AgentLine{Now: summary.Now, Home: homeOfReading(a, input), Today: &summary.Today.Sum}
+		line = &status.AgentLine{Now: summary.Now, Home: homeOfReading(a, input), Today: &summary.Today.Sum, Unread: a.unreadAgents(settings.Config)}
 		label := labelOfAgentHome(l, func(h *ledger.Home) bool { return h.SameAs(&own) })
 		for _, home := range summary.Homes {
 			if home.Agent == statusLineAgent && home.Name == label && len(home.Quotas) > 0 {

@@ -45,7 +45,7 @@ func printLine(w io.Writer, s *query.Summary) error {
 }
 
 func lineOf(s *query.Summary, level detail) string {
-	parts := append(spentMark(s), unreadMark(s)...)
+	parts := append(spentMark(s), unreadMark(s.Unread)...)
 	for _, home := range s.Homes {
 		quotas := quotaParts(home, s.Now, level)
 		if len(quotas) > 0 && len(s.Homes) > 1 {
@@ -111,6 +111,8 @@ type AgentLine struct {
 	Context        *float64
 	// Fault says that something is missing.
 	Fault bool
+	// Unread names the agents that Today leaves out.
+	Unread []string
 }
 
 func (l AgentLine) String() string {
@@ -124,6 +126,7 @@ func (l AgentLine) String() string {
 	if l.Today != nil {
 		parts = append(parts, "today "+l.Today.MarkedPrice())
 	}
+	parts = append(parts, unreadMark(l.Unread)...)
 	if l.Fault {
 		parts = append(parts, "no costs: see 'codex-exporter doctor'")
 	}

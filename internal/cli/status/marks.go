@@ -35,9 +35,9 @@ func spentMark(s *query.Summary) (parts []string) {
 }
 
 // unreadMark names the agents whose usage the line leaves out.
-func unreadMark(s *query.Summary) (parts []string) {
-	if len(s.Unread) > 0 {
-		parts = append(parts, "not read: "+strings.Join(s.Unread, ", "))
+func unreadMark(agents []string) (parts []string) {
+	if len(agents) > 0 {
+		parts = append(parts, "not read: "+strings.Join(agents, ", "))
 	}
 	return parts
 }
