@@ -116,6 +116,20 @@ func TestAStatusLineGivesClaudeItsWindows(t *testing.T) {
 	}
 }
 
+func TestEachClaudeHomeKeepsItsOwnQuota(t *testing.T) {
+	u := newGuardUser(t, "agents: [claude]\nhomes: [{agent: claude, path: ~/work}, {agent: claude, path: ~/own}]")
+	for days, home := range []string{"own", "work"} {
+		corpus.WriteFile(t, u.path(home+"/projects/p/"+home+".jsonl"), fmt.Appendf(nil,
+			`{"parentUuid":null,"type":"user","sessionId":%q,"timestamp":%q,"message":{"role":"user","content":"x"}}`+"\n", home, u.now.Format(time.RFC3339)))
+		for percent := range 20 {
+			u.now = u.now.Add(time.Second)
+			u.statusLine(fmt.Sprintf(`{"session_id":%q,"rate_limits":{"seven_day":{"used_percentage":%d,"resets_at":%d}}}`,
+				home, 50*days+percent, u.now.Truncate(time.Hour).AddDate(0, 0, 1+days).Unix()), "--", "true")
+		}
+	}
+	u.pick("status", map[string]string{"homes.#.[home,rate_limits.0.used_ratio]": `[["own",0.19],["work",0.69]]`})
+}
+
 func TestAnIdleStatusLineStoresNothing(t *testing.T) {
 	u, c := newQuotaCase(t, "claude-2.1.358-expire")
 	lines := u.replay(c)

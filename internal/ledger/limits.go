@@ -34,6 +34,8 @@ type limitHistory struct {
 type limitKind struct {
 	agent, limit                      string
 	credits, unlimited, plan, windows bool
+	// weekEnds keeps apart the accounts whose readings share the spool. It is in Unix seconds, and 0 for a log's readings.
+	weekEnds int64
 }
 
 type limitReading struct {
@@ -71,10 +73,16 @@ func (l *latestLimits) offer(fact *usage.Event, home int64) {
 
 func (l *latestLimits) historyOf(fact *usage.Event, home int64) *limitHistory {
 	r := &fact.RateLimit
-	kind := limitKind{fact.Session.Agent, r.Limit, r.HasCredits, r.Unlimited, r.Plan != "", count.HasWindows(r)}
+	kind := limitKind{fact.Session.Agent, r.Limit, r.HasCredits, r.Unlimited, r.Plan != "", count.HasWindows(r), 0}
+	if week := r.Windows[1]; r.Sparse && fact.Session.Streamed && week.Length > 0 {
+		kind.weekEnds = week.ResetsAt.Round(time.Hour).Unix()
+	}
 	held := l.byHome[home]
 	if i := slices.IndexFunc(held, func(h *limitHistory) bool { return h.kind == kind }); i >= 0 {
 		return held[i]
+	}
+	if kind.weekEnds != 0 {
+		held = slices.DeleteFunc(held, func(h *limitHistory) bool { return h.kind.weekEnds != 0 && h.kind.weekEnds < fact.Time.Unix() })
 	}
 	if len(held) == limitsKept {
 		slices.SortFunc(held, func(a, b *limitHistory) int { return a.newest().Compare(b.newest()) })
@@ -113,17 +121,20 @@ func (f *Facts) LatestLimits(emit func(*count.Entry)) error {
 	if err != nil {
 		return c.describe(err)
 	}
+	groups := map[int64]*storedGroup{}
 	for i := range entries {
 		e := &entries[i]
 		if !c.homes.relabel(e) {
 			continue
 		}
 		if isOnlyStreamed(e) {
-			g, err := c.group(piece.GroupKey(e.Session.Agent, e.Session.ID))
-			if err != nil {
-				return c.describe(err)
+			key := piece.GroupKey(e.Session.Agent, e.Session.ID)
+			if groups[key] == nil {
+				if groups[key], err = c.group(key); err != nil {
+					return c.describe(err)
+				}
 			}
-			c.homes.placeReading(e, g.Group)
+			c.homes.placeReading(e, groups[key].Group)
 		}
 		c.display.Apply(e)
 		emit(e)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/codex-exporter/codex-exporter/internal/atomicfile"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -45,5 +44,5 @@ func WriteNewReading(stateDir string, now func() time.Time, e *usage.Event, resp
 			kept = append(kept, other...)
 		}
 	}
-	return atomicfile.Write(path, append(kept, line...), 0o600)
+	return os.WriteFile(path, append(kept, line...), 0o600)
 }
