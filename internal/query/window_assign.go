@@ -70,6 +70,10 @@ func (log *quotaLog) chooseQuotas() {
 	for _, t := range log.threads {
 		slices.SortStableFunc(t.requests, func(a, b quotaRequest) int { return cmp.Compare(a.millis, b.millis) })
 		limits.note(t)
+		// A subagent's log may not name the provider that it shares with its session.
+		if root := log.byID[threadKey{t.Origin, t.machine, t.root}]; root != nil && t.provider == count.Unknown {
+			t.provider = root.provider
+		}
 	}
 	joined := map[signIn][]*track{}
 	for _, t := range log.threads {
@@ -101,7 +105,7 @@ type signIn struct {
 // signIn takes the providers that mean the agent's own vendor for one, since not every log names it.
 func (t *quotaThread) signIn() signIn {
 	id := signIn{t.Origin, t.machine, t.account, t.provider}
-	if slices.Contains([]string{count.Unknown, "openai", "anthropic", "firstParty"}, id.provider) {
+	if slices.Contains([]string{count.Unknown, "openai", "anthropic"}, id.provider) {
 		id.provider = ""
 	}
 	return id

@@ -34,10 +34,10 @@ type quotaKey struct {
 
 type quotaThread struct {
 	threadKey
-	account, provider string
-	began             time.Time
-	requests          []quotaRequest
-	trimmed           bool
+	root, account, provider string
+	began                   time.Time
+	requests                []quotaRequest
+	trimmed                 bool
 	// tracks are the thread's own readings, and drawsOn those of the quotas that each of its models uses.
 	tracks  []*track
 	drawsOn map[string][]*track
@@ -148,7 +148,7 @@ func (log *quotaLog) thread(e *count.Entry) *quotaThread {
 		log.drafts = map[quotaKey]*[]*draft{}
 	}
 	if log.byID[key] == nil {
-		log.byID[key] = &quotaThread{threadKey: key, account: e.Session.Account, began: e.Time}
+		log.byID[key] = &quotaThread{threadKey: key, root: e.Session.Root, account: e.Session.Account, began: e.Time}
 		log.threads = append(log.threads, log.byID[key])
 	}
 	log.last = log.byID[key]

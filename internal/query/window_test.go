@@ -111,6 +111,12 @@ func TestWindows(t *testing.T) {
 			s.edit = func(e *count.Entry) { e.Request.Provider = "ollama" }
 			s.ask("b", 3, -1)
 		}, "15% for $3: a 15.0, unexplained 0.0, worth $20.00"},
+		"a subagent has its session's provider": {func(s *story) {
+			s.edit = func(e *count.Entry) { e.Request.Provider = "customEndpoint" }
+			s.ask("a", 1, 5, 10, 15)
+			s.edit = func(e *count.Entry) { e.Request.Provider, e.Session.Root = count.Unknown, "a" }
+			s.ask("b", 3, -1)
+		}, "15% for $6: a 15.0, unexplained 0.0, worth $20.00"},
 		"another device, before and between": {func(s *story) {
 			s.ask("a", 1, 12+5, 22, 27, 32)
 			s.ask("b", 1, 32+30+5, 72, 77)

@@ -53,7 +53,7 @@ func printText(w io.Writer, s *query.Summary) error {
 		addSpend(&rows, s.Spend)
 		blocks = append(blocks, block("All homes", &rows))
 	}
-	if advice := s.Spend.Month.PriceAdvice(); advice != "" {
+	if advice := s.Month.PriceAdvice(); advice != "" {
 		blocks = append(blocks, advice+"\n")
 	}
 	if s.Session != nil {
