@@ -20,7 +20,7 @@ var guardLimits = []string{
 	"CODEX_EXPORTER_BUDGETS_SESSION=1e6", "CODEX_EXPORTER_BUDGETS_QUOTA_RESERVE=0.001",
 }
 
-// guard times a tool's hook in a session of 100 requests. Without serve, the ledger has none of them.
+// guard times the hook before a request in a session of 100 requests. Without serve, the ledger has none of them.
 func (b *bench) guard() {
 	l := b.withAllLogs(b.liveLedger("million", b.program, 1_000_000))
 	session := synth.NewThread(0, time.Now().Add(-3*time.Hour))
@@ -28,10 +28,10 @@ func (b *bench) guard() {
 	for range turnsPerSession {
 		appendTo(transcript, session.Turn(requestsPerTurn))
 	}
-	hook := func(limits ...string) (figure, []byte) {
+	hook := func(event string, limits ...string) (figure, []byte) {
 		command := l.command("guard")
 		command.Env = append(command.Env, limits...)
-		command.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":%q,"transcript_path":%q}`, session.ID, transcript))
+		command.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"transcript_path":%q}`, event, session.ID, transcript))
 		return timeOnce(command)
 	}
 	version := func() figure {
@@ -40,11 +40,11 @@ func (b *bench) guard() {
 	}
 	measure := func(name string) {
 		// guard is silent after a fault too.
-		if _, answer := hook("CODEX_EXPORTER_BUDGETS_SESSION=0.01"); !bytes.Contains(answer, []byte("deny")) {
+		if _, answer := hook("PreToolUse", "CODEX_EXPORTER_BUDGETS_SESSION=0.01"); !bytes.Contains(answer, []byte("deny")) {
 			check(fmt.Errorf("guard did not see the session: %s", answer))
 		}
 		f := race(20*b.rounds, version, func() figure {
-			f, _ := hook(guardLimits...)
+			f, _ := hook("PreModelRequest", guardLimits...)
 			return f
 		})
 		ratio := f[1].time.Seconds() / f[0].time.Seconds()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -78,5 +79,22 @@ func TestABudgetEndsATurnOfClaudeCode(t *testing.T) {
 	m.configure("budgets: [")
 	if _, requests := claude("2"); requests != 2 {
 		t.Errorf("%d requests with a broken config", requests)
+	}
+}
+
+// On Windows, install writes this form for a path that Git Bash and PowerShell would quote differently.
+func TestClaudeCodeStartsAHookThatHasArgumentsWithNoShell(t *testing.T) {
+	m := machine{Env: harness.NewEnv(t), t: t}
+	api := m.useLoopingClaude()
+	m.configure("agents: [claude]\nbudgets: {month: 1}")
+	program := filepath.Join(m.Home, "Zoë's codex-exporter")
+	harness.Must(t, os.Symlink(harness.Binary(t, "codex-exporter"), program))
+	harness.WriteFile(t, filepath.Join(m.Home, ".claude", "settings.json"), fmt.Sprintf(
+		`{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":%q,"args":["guard","--for=claude"]}]}]}}`, program))
+	for _, want := range []string{"", "This month's budget is spent"} {
+		p := m.Start(harness.Tool(t, "claude"), "-p", "Loop.", "--model", claudeModel, "--max-turns", "1")
+		if p.Wait(); api.requests.Load() != 1 || !strings.Contains(p.Stdout(), want) {
+			t.Fatalf("%d requests, or no %q", api.requests.Load(), want)
+		}
 	}
 }

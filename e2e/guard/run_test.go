@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -78,7 +80,9 @@ func TestMaxCostStopsTheTerminalUIAndLeavesTheTerminalSound(t *testing.T) {
 func TestAThreadWithNoLogIsCountedOnce(t *testing.T) {
 	m := newMachine(t, "")
 	m.trust()
-	m.api.SetHook(nil)
+	// serve publishes the hooks' requests before their stream has come.
+	serve := m.StartExporter()
+	m.api.SetHook(func(*mockapi.Request, *mockapi.Response) { _, _ = harness.Get(serve.URL + "/metrics") })
 	check := func(after string) {
 		t.Helper()
 		var report struct {
@@ -116,6 +120,17 @@ func TestAThreadWithNoLogIsCountedOnce(t *testing.T) {
 	check("run with app-server")
 	m.codexExec("Logged. [[shell say]]").Wait()
 	check("a thread with a log")
+	harness.Eventually(t, func() error {
+		var tokens float64
+		for _, sample := range regexp.MustCompile(`(?m)^codex_usage_tokens_total\{.* (\S+)$`).FindAllStringSubmatch(serve.Scrape(), -1) {
+			value, _ := strconv.ParseFloat(sample[1], 64)
+			tokens += value
+		}
+		if want := m.api.Total().Total(); int64(tokens) != want {
+			return fmt.Errorf("the counters have %.0f tokens, want %d", tokens, want)
+		}
+		return nil
+	})
 }
 
 func TestAThreadWithNoLogIsStopped(t *testing.T) {

@@ -223,6 +223,28 @@ func TestOnlyTheUserReleasesAHeldRequest(t *testing.T) {
 	expect("a pause", true)
 }
 
+func TestARequestWithNoLogCountsOnceThoughTwoHooksReportIt(t *testing.T) {
+	u := newGuardUser(t, "budgets: {session: 1}")
+	for _, request := range []struct {
+		fields   string
+		millions int
+	}{
+		{`"thread_id":"top","request_id":"a"`, 1},
+		{`"thread_id":"top","request_id":"b"`, 1},
+		// Codex 0.164 names neither the thread nor the request.
+		{`"turn_id":"t"`, 2},
+		{`"turn_id":"t"`, 4},
+		{`"turn_id":"t","agent_id":"child"`, 4},
+		{`"transcript_path":"logged.jsonl"`, 100},
+	} {
+		for range 2 {
+			u.hook(fmt.Sprintf(`{"hook_event_name":"PostModelRequest","session_id":"top","model":"one",%s,"token_usage":{"output_tokens":%d000000}}`,
+				request.fields, request.millions))
+		}
+	}
+	u.prompt(rollout{root: "top"}, "refused: This session's budget is spent: $12.00 of $1.00")
+}
+
 func TestASessionsBudgetCoversItsSubagentsOfAnyAge(t *testing.T) {
 	u := newGuardUser(t, "budgets: {session: 10}")
 	top := u.spend(u.begin(".codex", 60, "one"), 60, 3)

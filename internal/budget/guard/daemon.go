@@ -62,10 +62,10 @@ func interruptInDaemon(ctx context.Context, home string, h Hook) error {
 		return err
 	}
 	// An active goal would start a turn by itself whenever its thread is loaded again. Codex may have goals turned off.
-	if now, _ := daemon.call(ctx, "thread/goal/get", rpcParams{Thread: h.Thread}); now.Goal.Status == "active" {
-		_, _ = daemon.call(ctx, "thread/goal/set", rpcParams{Thread: h.Thread, Status: "paused"}) // The turn must end in any case.
+	if now, _ := daemon.call(ctx, "thread/goal/get", rpcParams{Thread: h.Thread()}); now.Goal.Status == "active" {
+		_, _ = daemon.call(ctx, "thread/goal/set", rpcParams{Thread: h.Thread(), Status: "paused"}) // The turn must end in any case.
 	}
-	_, err = daemon.call(ctx, "turn/interrupt", rpcParams{Thread: h.Thread, Turn: h.Turn})
+	_, err = daemon.call(ctx, "turn/interrupt", rpcParams{Thread: h.Thread(), Turn: h.Turn})
 	return err
 }
 

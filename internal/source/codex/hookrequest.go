@@ -11,11 +11,13 @@ import (
 
 // HookRequest is what the input of a hook says about a model request.
 type HookRequest struct {
-	// Session is the top one, also in a subagent. Thread is the one that makes the request.
-	Session string `json:"session_id"`
-	Thread  string `json:"thread_id"`
-	Turn    string `json:"turn_id"`
+	// Session is the top one, also in a subagent.
+	Session  string `json:"session_id"`
+	ThreadID string `json:"thread_id"`
+	Subagent string `json:"agent_id"`
+	Turn     string `json:"turn_id"`
 
+	// The first releases with these hooks give no ThreadID, ID or Attempt.
 	ID      string       `json:"request_id"`
 	Attempt decode.Count `json:"attempt_number"`
 	Model   decode.Label `json:"model"`
@@ -28,6 +30,15 @@ type HookRequest struct {
 	} `json:"token_usage"`
 }
 
+// Thread is the one that makes the request.
+func (h *HookRequest) Thread() string { return cmp.Or(h.ThreadID, h.Subagent, h.Session) }
+
+// key is the same in the user's hook and in the system's, so that a request counts once if both are installed.
+// Without an id the counts tell a turn's requests apart, since its input grows with each.
+func (h *HookRequest) key(tokens usage.Tokens) uint64 {
+	return decode.TotalKey("hook request", h.Thread()+" "+h.Turn+" "+h.ID, tokens, int64(h.Attempt))
+}
+
 // Request returns the request of a PostModelRequest hook, or nil if it reported no usage. caller has the
 // arguments of the Codex that calls, and the hook's folder and variables. The labels that the input lacks come from those.
 func (h *HookRequest) Request(caller *source.Command) *usage.Event {
@@ -35,7 +46,7 @@ func (h *HookRequest) Request(caller *source.Command) *usage.Event {
 	tokens := usage.Tokens{
 		Input: int64(u.Input), CachedInput: int64(u.Cached), CacheWrite: int64(u.CacheWrite), Output: int64(u.Output), Reasoning: int64(u.Reasoning),
 	}.Clamp()
-	if tokens.Total() == 0 || h.Thread == "" || h.ID == "" {
+	if tokens.Total() == 0 || h.Thread() == "" {
 		return nil
 	}
 	var args execArgs
@@ -50,7 +61,7 @@ func (h *HookRequest) Request(caller *source.Command) *usage.Event {
 		request.Tier = decode.Tier(chosen.Tier)
 	}
 	return &usage.Event{
-		Kind: usage.KindRequest, Key: usage.NewKey("hook request", h.ID, int64(h.Attempt)), Scope: usage.Global,
+		Kind: usage.KindRequest, Key: h.key(tokens), Scope: usage.Global,
 		Session: h.session(caller), TurnID: label.Clean(h.Turn), Request: request,
 	}
 }
@@ -58,11 +69,11 @@ func (h *HookRequest) Request(caller *source.Command) *usage.Event {
 func (h *HookRequest) session(caller *source.Command) *usage.Session {
 	remote := askGit(caller.Dir, "config", "--get", "remote.origin.url")
 	s := &usage.Session{
-		Agent: "codex", ID: label.Clean(h.Thread), Role: usage.RoleMain, Streamed: true,
+		Agent: "codex", ID: label.Clean(h.Thread()), Role: usage.RoleMain, Streamed: true,
 		Project: label.Project(remote, caller.Dir), Repo: label.Repo(remote), Branch: askGit(caller.Dir, "branch", "--show-current"),
 	}
 	s.Started, _ = label.UUIDMillis(s.ID)
-	if h.Session != "" && h.Session != h.Thread {
+	if h.Session != "" && h.Session != h.Thread() {
 		s.Role = usage.RoleSubagent
 		s.Root = label.Clean(h.Session)
 	}
