@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -16,22 +15,17 @@ type Advice struct {
 	Sum
 }
 
-// Advise returns the advice on some sources, that on the dearest part first.
+// Advise returns the advice on some sources, in their order. For a source with names it is on the dearest one.
 func Advise(sources []*SourceRow) (advice []Advice) {
-	add := func(source, name string, sum Sum) {
-		if text := adviceOn(source, name); text != "" {
-			advice = append(advice, Advice{Source: source, Name: name, Text: text, Sum: sum})
-		}
-	}
 	for _, source := range sources {
-		if len(source.Names) == 0 {
-			add(source.Key, "", source.Sum)
+		a := Advice{Source: source.Key, Sum: source.Sum}
+		if len(source.Names) > 0 {
+			a.Name, a.Sum = source.Names[0].Key, source.Names[0].Sum
 		}
-		for _, named := range source.Names {
-			add(source.Key, named.Key, named.Sum)
+		if a.Text = adviceOn(a.Source, a.Name); a.Text != "" {
+			advice = append(advice, a)
 		}
 	}
-	slices.SortStableFunc(advice, func(a, b Advice) int { return dearestFirst(&a.Sum, &b.Sum) })
 	return advice
 }
 

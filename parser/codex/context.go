@@ -18,9 +18,10 @@ type contextState struct {
 	Last [2]int64 `json:"last,omitzero"`
 	// Summarised is the output of a request that logged no item. A remote compaction does that.
 	Summarised int64 `json:"summarised,omitzero"`
-	// MissingThread and MissingEnd name a history that could not be read.
-	MissingThread string `json:"missing_thread,omitzero"`
-	MissingEnd    int64  `json:"missing_end,omitzero"`
+	// Missing is a history that could not be read.
+	Missing HistoryEnd `json:"missing,omitzero"`
+	// CopiedCall is the key of the last call in a copy that has had no usage.
+	CopiedCall uint64 `json:"copied_call,omitzero"`
 	// Calls wait for their results. Running are the commands that can be polled, by the hash of their ids.
 	Calls   []openCall `json:"calls,omitzero"`
 	Running []openCall `json:"running,omitzero"`
@@ -36,17 +37,14 @@ type responseItems struct {
 	Answered bool `json:"answered,omitzero"`
 }
 
-// History gives a parser the records that a fork refers to instead of copying them: those of a thread,
-// before an ordinal. It returns the parser that has read them, or nil if they are gone.
-type History func(thread string, end int64) *Parser
-
 // contextReader tells the Tracker of the records that the model reads. It reads a record as far as that
 // is sound and reports no error, since the counting rules do that. So a long record's head is enough.
 type contextReader struct {
 	*thread
-	rec       *record
-	options   transcript.Options
-	history   History
+	rec     *record
+	options transcript.Options
+	history History
+	// inHistory is set while an item of a replacement history is read.
 	inHistory bool
 	// text and inner are room for unescaped text.
 	text, inner []byte
@@ -121,6 +119,9 @@ func (c *contextReader) add(origin usage.Origin, text []byte) {
 // respond takes an item of the model.
 func (c *contextReader) respond(reply int64) {
 	x := &c.Context
+	if x.CopiedCall != 0 && !c.InCopy {
+		c.measureCopy()
+	}
 	if !x.Responding || x.Response.Answered {
 		// Releases before 0.77 log a response after its usage, which has then accounted for it.
 		if olderThan(c.Session.Version, 77) {
@@ -150,6 +151,7 @@ func (c *contextReader) request(size usage.Tokens) usage.Context {
 	}
 	logged := x.Response
 	x.Last, x.Response = reported, responseItems{}
+	x.CopiedCall = 0
 	context := x.Request(size, logged.Searched)
 	reasoning := transcript.Item{Origin: transcript.Of(usage.SourceReasoning), Tokens: size.Reasoning, Measured: true}
 	reply := transcript.Item{Origin: transcript.Of(usage.SourceReply), Tokens: size.Output - size.Reasoning, Measured: true}
@@ -168,25 +170,6 @@ func (c *contextReader) request(size usage.Tokens) usage.Context {
 		x.Summarised = reply.Tokens
 	}
 	return context
-}
-
-// inherit takes up the context from which a fork or a reverted thread goes on.
-func (c *contextReader) inherit(base historyBase) {
-	c.Context.Orphan = true
-	if c.history == nil {
-		return
-	}
-	if parent := c.history(base.thread, base.end); parent != nil {
-		c.Context = parent.Context
-	} else {
-		c.Context.MissingThread, c.Context.MissingEnd = base.thread, base.end
-	}
-}
-
-// Outdated reports whether a history that was missing has appeared, as it can while a home is being copied.
-func (p *Parser) Outdated() bool {
-	x, history := &p.Context, p.contexts.history
-	return x.MissingThread != "" && history != nil && history(x.MissingThread, x.MissingEnd) != nil
 }
 
 func (c *contextReader) rollBack() {

@@ -50,6 +50,7 @@ func (c *contextReader) call(kind []byte) {
 	if len(id) == 0 || string(kind) == "tool_search_call" {
 		return
 	}
+	c.noteCopiedCall(id)
 	var origins []byte
 	if string(name) == "exec" {
 		origins = c.scriptOrigins(id, arguments)
@@ -83,7 +84,9 @@ func (c *contextReader) scriptOrigins(id, script []byte) (origins []byte) {
 
 // originOfCall returns the origin of a tool's result. The arguments are within a JSON string.
 func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usage.Origin {
-	if server := mcpServer(namespace, name); server != "" {
+	// Two of Codex's own tools are named like a server's.
+	isOwn := string(name) == "web__run" || hasPrefix(name, "image_gen__")
+	if server := mcpServer(namespace, name); server != "" && !isOwn {
 		return c.options.Label(usage.Origin{Source: usage.SourceMCP, Name: server}, id, name)
 	}
 	source, shown := usage.SourceOther, name
@@ -102,7 +105,7 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 		source, shown = usage.SourceFileRead, c.argument(arguments, "path")
 	case "spawn_agent", "wait_agent", "send_input", "send_message", "followup_task", "resume_agent", "close_agent", "list_agents":
 		source = usage.SourceSubagent
-	case "web_search", "search_query":
+	case "web_search", "web__run":
 		source = usage.SourceWebSearch
 	}
 	return c.options.Label(transcript.Of(source), id, shown)

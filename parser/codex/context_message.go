@@ -128,6 +128,8 @@ func originOf(role, kind []byte, p part) usage.Origin {
 		}
 	}
 	switch {
+	case string(kind) == "shell.user_command":
+		return usage.Origin{Source: usage.SourceCommand, Name: usage.NameOther}
 	case string(role) != "user":
 		return transcript.Base
 	case len(kind) > 0 && string(kind) != "unknown":

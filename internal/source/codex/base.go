@@ -3,7 +3,6 @@ package codex
 import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/parser/codex"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // mostAncestors bounds a chain of forks, and so ends a loop of them.
@@ -16,24 +15,18 @@ func (x *threadIndex) newParser(in source.Input, ancestors int) *codex.Parser {
 		p.FollowContext(in.Context, nil)
 		return p
 	}
-	p.FollowContext(in.Context, func(thread string, end int64) *codex.Parser {
-		log, found := x.holdingOrdinal(in, thread, end)
+	p.FollowContext(in.Context, func(end codex.HistoryEnd) *codex.Parser {
+		log, found := x.holdingOrdinal(in, end.Thread, end.Ordinal)
 		if !found {
 			return nil
 		}
 		of := in
 		of.Name, of.Path = log.Name, log.Path
 		parent := x.newParser(of, ancestors+1)
-		var whole bool
+		var reached bool
 		// An unreadable parent is one that is gone; its own read reports it.
-		_ = source.EachLine(log.Path, parent.NeedsAll, func(line []byte) {
-			ordinal := codex.Ordinal(line)
-			whole = whole || ordinal >= end-1
-			if ordinal < end {
-				_ = parent.Parse(line, func(*usage.Event) {})
-			}
-		})
-		if !whole {
+		_ = source.EachLine(log.Path, parent.NeedsAll, func(line []byte) { reached = reached || parent.ReadUntil(end, line) })
+		if !reached {
 			return nil
 		}
 		return parent
