@@ -240,9 +240,9 @@ func (c *contextReader) readResult(parts []part) (id []byte, _ []part) {
 			}
 			// Most of a log is such text. Its length is known without a search for its end.
 			text := s.Rest()
-			if len(text) <= shortTail {
+			if len(text) <= 2*longTail {
 				text = rawValue(s)
-			} else if s.SkipTextBefore(`","internal_chat`, shortTail) {
+			} else if s.SkipTextBefore(`","internal_chat`, longTail) {
 				text = text[:len(text)-len(s.Rest())]
 			}
 			return id, append(parts, part{text})
