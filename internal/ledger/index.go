@@ -188,6 +188,8 @@ func (x *indexer) dropUnmerged(g *group.Group, pieces []*piece.Piece) ([]*piece.
 // addNewPieces adds the times, homes and sessions of the unindexed pieces to their group, and keeps their latest rate limits.
 func (x *indexer) addNewPieces(g *group.Group, pieces []*piece.Piece) (err error) {
 	c := x.contents
+	c.decoder.SkipContext = true
+	defer func() { c.decoder.SkipContext = false }()
 	for _, p := range pieces {
 		if isIndexed := p.ID != 0 && p.ID <= c.state.Indexed; isIndexed || !p.IsFromLog() {
 			continue

@@ -113,7 +113,7 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 
 // command returns the origin of a command's output, and the command's start. Most commands begin with their program.
 func (c *contextReader) command(arguments []byte) (usage.Origin, []byte) {
-	const usualStart = 64
+	const usualStart = 48
 	if len(arguments) > usualStart && !c.options.Itemize {
 		start := c.argument(arguments[:usualStart], "cmd", "command")
 		wholeWords := start[:bytes.LastIndexByte(start, ' ')+1]

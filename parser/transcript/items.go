@@ -11,17 +11,51 @@ import (
 
 // These bound a parser's state, however long its conversation is.
 const (
+	// keptInOrder is how many of the newest items stay as they came. The cache mostly ends among them.
+	keptInOrder = 12
 	// Above mostItems, all but the newest keptApart are added up by origin.
-	mostItems = 72
-	keptApart = 24
+	mostItems = 56
+	keptApart = 20
 	// mostOrigins bounds those sums. The smallest lose their names.
-	mostOrigins = 32
+	mostOrigins = 24
 )
 
 type items []Item
 
 func (list items) withoutEmpty() items {
 	return slices.DeleteFunc(list, func(i Item) bool { return i.Tokens <= 0 })
+}
+
+// merged shortens a list that has just gained some items. An item that is no longer among the newest joins an earlier one
+// of its turn and origin. That keeps the work for each request small, and the turns apart, to which a conversation can roll back.
+func (list items) merged(gained int) items {
+	end := max(len(list)-keptInOrder, 0)
+	kept := list[:max(end-gained, 0)]
+	for _, item := range list[len(kept):end] {
+		if i := kept.lastInTurn(item.Origin); i >= 0 && !item.isBoundary() {
+			kept[i].Tokens += item.Tokens
+		} else if item.Tokens > 0 {
+			kept = append(kept, item)
+		}
+	}
+	list = append(kept, list[end:]...)
+	if len(list) > mostItems {
+		return list.folded()
+	}
+	return list
+}
+
+// isBoundary reports whether a later record can cut the context at the item.
+func (i *Item) isBoundary() bool { return i.OpensTurn || i.Mark != 0 }
+
+// lastInTurn returns the index of an item of an origin after the last boundary, or -1.
+func (list items) lastInTurn(origin usage.Origin) int {
+	for i := len(list) - 1; i >= 0 && !list[i].isBoundary(); i-- {
+		if list[i].Origin == origin {
+			return i
+		}
+	}
+	return -1
 }
 
 // folded adds up the older items by origin. Each sum has the place of its first item.

@@ -9,7 +9,7 @@ import (
 )
 
 // CommandRead is how many bytes of a command are enough to find its program.
-const CommandRead = 1024
+const CommandRead = 512
 
 //go:embed programs.txt
 var programList string

@@ -89,7 +89,7 @@ func (t *Tracker) Add(item Item) {
 }
 
 func (i *Item) absorbs(next Item) bool {
-	return i.Origin == next.Origin && i.Measured == next.Measured && !next.OpensTurn && next.Mark == 0
+	return i.Origin == next.Origin && i.Measured == next.Measured && !next.isBoundary()
 }
 
 // Respond says that a response has begun. What comes from now on belongs to the next request, wherever the usage stands.
@@ -119,9 +119,9 @@ func (t *Tracker) Request(size usage.Tokens, searched bool) usage.Context {
 	t.Opened, t.Compacted = true, false
 	context := t.packer.pack(t.Read, s.items, size)
 	t.scratch = s.items
-	t.Read = append(t.Read, s.items...).withoutEmpty()
-	if len(t.Read) > mostItems && !t.Itemized {
-		t.Read = t.Read.folded()
+	t.Read = append(t.Read, s.items...)
+	if !t.Itemized {
+		t.Read = t.Read.merged(len(s.items))
 	}
 	return context
 }

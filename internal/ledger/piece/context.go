@@ -72,7 +72,11 @@ func (c *contextCodec) copyParts(n int) {
 // find returns the index of an old part of an origin, or -1. It searches from an index on, and then from the start.
 func (c *contextCodec) find(origin usage.Origin, from int) int {
 	for n := range c.last {
-		if i := (from + n) % len(c.last); c.last[i].Origin == origin {
+		i := from + n
+		if i >= len(c.last) {
+			i -= len(c.last)
+		}
+		if old := &c.last[i]; old.Source == origin.Source && old.Name == origin.Name {
 			return i
 		}
 	}
