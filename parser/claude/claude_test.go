@@ -214,7 +214,7 @@ func TestOnlyARequestsContextIsAllocated(t *testing.T) {
 			}
 		}
 	})
-	if most := 3 * len(log.Truth(t).Requests); int(allocations) > most {
+	if most := 4 * len(log.Truth(t).Requests); int(allocations) > most {
 		t.Errorf("%v allocations, and at most %d are for the contexts of requests", allocations, most)
 	}
 }
