@@ -128,7 +128,7 @@ func Metrics() []Metric {
 			Help: "Times that a session's context was summarised."},
 
 		{Name: "codex.usage.rate_limit.used", Unit: "1", Kind: Gauge, Labels: by("limit", "window"),
-			Help: "The share of a quota that was used at the newest reading; 0 once its reset time has passed."},
+			Help: "The share of a quota that is used; 0 once its reset time has passed."},
 		{Name: "codex.usage.rate_limit.reset.timestamp", Unit: "s", Kind: Gauge, Labels: by("limit", "window"),
 			Help: "When a quota resets."},
 		{Name: "codex.usage.rate_limit.worth.usd", Unit: "{USD}", Kind: Gauge, Labels: by("limit", "window"),

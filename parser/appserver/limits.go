@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
+	"github.com/codex-exporter/codex-exporter/internal/text/label"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -45,7 +46,7 @@ func (p *Parser) limitsUpdated(params *limitsParams) error {
 	if !limit.Unlimited {
 		limit.Credits, limit.HasCredits = decode.Amount(given.Credits.Balance)
 	}
-	limit.Reached = string(given.RateLimitReachedType)
+	limit.Reached = label.Refusal([]byte(given.RateLimitReachedType))
 	if given.SpendControlReached {
 		limit.Reached = "spend_control_reached"
 	}

@@ -131,7 +131,7 @@ func (c *limitsCache) readLimits(s *jsonscan.Scanner, now time.Time, limit *limi
 				limit.Name = c.limitName
 			}
 		case "rate_limit_reached_type":
-			label.Set(&limit.Reached, s.Text())
+			limit.Reached = label.Refusal(s.Text())
 		case "spend_control_reached":
 			spendControl = s.Bool()
 		case "individual_limit":

@@ -1,6 +1,9 @@
 package label
 
-import "regexp"
+import (
+	"bytes"
+	"regexp"
+)
 
 // longestCode is no part of the pattern, where it would slow the start of every command.
 const longestCode = 48
@@ -11,6 +14,14 @@ var word = regexp.MustCompile(`^\w+$`)
 func Code(text []byte) string {
 	if len(text) > longestCode || !word.Match(text) {
 		return "other"
+	}
+	return string(text)
+}
+
+// Refusal returns a vendor's code for why it refuses requests. Those are in snake case, and any other text could be a message.
+func Refusal(text []byte) string {
+	if len(text) > longestCode || len(bytes.Trim(text, "abcdefghijklmnopqrstuvwxyz_")) > 0 {
+		return "other_limit_reached"
 	}
 	return string(text)
 }
