@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/report"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/query"
+	"github.com/codex-exporter/codex-exporter/internal/query/report"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 )
 

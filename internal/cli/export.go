@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/report"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/query/record"
+	"github.com/codex-exporter/codex-exporter/internal/query/report"
 )
 
 type exportOptions struct {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/codex-exporter/codex-exporter/internal/cli/report"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/metrics"
 	"github.com/codex-exporter/codex-exporter/internal/query"
+	"github.com/codex-exporter/codex-exporter/internal/query/report"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
