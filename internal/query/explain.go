@@ -56,6 +56,8 @@ type Turn struct {
 	// Context is the input of the largest request.
 	Context                         int64
 	ToolCalls, Compactions, Polling int64
+	// Misses are the causes of its cache misses, each once.
+	Misses []string
 
 	// began is the time of the first request, also if that is filtered out.
 	began int64
@@ -136,7 +138,7 @@ func (q ExplainQuery) read(l *ledger.Ledger, itemize func(tree []count.SessionID
 		}
 		// All of it is read, so that its turns keep their numbers in any span.
 		sel = ledger.Selection{}
-		if sel.Sessions, err = l.Sessions.Tree(top); err != nil {
+		if sel.Sessions, err = treeOf(l, top); err != nil {
 			return nil, err
 		}
 	}

@@ -26,6 +26,8 @@ type Comparison struct {
 type Change struct {
 	Label, Key string
 	Cost       pricing.NanoUSD
+	// Before and After are its usage in the two spans.
+	Before, After Sum
 }
 
 // changesKept is for each label.
@@ -104,7 +106,7 @@ func changesOf(label string, before, after Sums[string]) (changes []Change) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(moved)) {
 		if moved[key] != 0 && key != "" {
-			changes = append(changes, Change{label, key, moved[key]})
+			changes = append(changes, Change{label, key, moved[key], *before.At(key), *after.At(key)})
 		}
 	}
 	slices.SortStableFunc(changes, largestMoveFirst)

@@ -97,6 +97,9 @@ func (t *explained) addRequest(e *count.Entry, turn *Turn, withContext bool) {
 	turn.Add(e)
 	turn.Model = r.Model
 	turn.rootTurn = cmp.Or(turn.rootTurn, e.RootTurnID)
+	if e.Miss.Tokens > 0 && !slices.Contains(turn.Misses, e.Miss.Cause) {
+		turn.Misses = append(turn.Misses, e.Miss.Cause)
+	}
 	if r.Aggregate {
 		return
 	}

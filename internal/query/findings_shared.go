@@ -33,6 +33,11 @@ func FindFinding(name string) (Finding, error) {
 
 // ReadFindings gives the findings that Read gives for a span, divided by session. It keeps no turns, so it needs far less memory.
 func (q ExplainQuery) ReadFindings(l *ledger.Ledger) ([]SharedFinding, error) {
+	return q.readFindings(l, nil)
+}
+
+// readFindings also adds each request to costs, unless that is nil.
+func (q ExplainQuery) readFindings(l *ledger.Ledger, costs *breakdown) ([]SharedFinding, error) {
 	type session struct {
 		project   string
 		findings  findings
@@ -43,9 +48,12 @@ func (q ExplainQuery) ReadFindings(l *ledger.Ledger) ([]SharedFinding, error) {
 		return nil, err
 	}
 	sessions := map[count.SessionID]*session{}
-	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only}, func(e *count.Entry) {
+	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only, Context: costs != nil}, func(e *count.Entry) {
 		if e.Kind != usage.KindRequest || !q.Filter.Passes(e) {
 			return
+		}
+		if costs != nil {
+			costs.add(e)
 		}
 		root := count.RootOf(e.Session)
 		s := sessions[root]

@@ -19,6 +19,8 @@ type Overview struct {
 	Slices []Slice
 	// Rankings has the shares of each label that was asked for, the dearest first.
 	Rankings map[string][]Share
+	// Days are named by their dates, the dearest first.
+	Days []Share
 	// Sessions are the rows of the session view, the dearest first.
 	Sessions []*Row
 	Offers   Sums[Offer]
@@ -130,6 +132,11 @@ func ReadOverview(l *ledger.Ledger, q Query, ranked []Label) (*Overview, error) 
 	for i, label := range ranked {
 		o.Rankings[label.Name] = Rank(values[i])
 	}
+	days := Sums[string]{}
+	for g, sum := range grains {
+		days.At(q.DayOf(time.Unix(g.start, 0)).String()).Merge(sum)
+	}
+	o.Days = Rank(days)
 	o.Sessions = sessions.Report().Rows
 	if len(grains) > 0 {
 		o.slice(&q, grains, finest)
@@ -169,13 +176,13 @@ func (o *Overview) slice(q *Query, grains Sums[grain], finest Step) {
 			models.At(left[0].model).Merge(grains[left[0]])
 		}
 		s.Models = Rank(models)
-		s.Span = s.within(o.Span)
+		s.Span = s.Within(o.Span)
 		o.Slices = append(o.Slices, s)
 	}
 }
 
-// within returns the part of a span that lies in another.
-func (s Span) within(outer Span) Span {
+// Within returns the part of a span that lies in another.
+func (s Span) Within(outer Span) Span {
 	if s.Start.Before(outer.Start) {
 		s.Start = outer.Start
 	}
