@@ -96,7 +96,7 @@ func TestLinksLeadFromATotalToItsCause(t *testing.T) {
 
 		follow("#sessions tbody a")
 		page.shows("#cost", session.Totals.price())
-		page.costs("#turns tbody tr", session.Turns)
+		page.costs("#turns tbody tr", slices.SortedFunc(slices.Values(session.Turns), func(a, b answer) int { return cmp.Compare(*b.Cost, *a.Cost) }))
 		page.costs("#subagents tbody tr", session.Subagents)
 		page.costs("#findings .ends", session.Findings)
 		page.shows("#context", "Peak")

@@ -9,6 +9,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/saturate"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -34,9 +35,25 @@ func (r *SourceRow) add(e *count.Entry, s count.Share) {
 	if !e.Price.Priced {
 		r.Unpriced += s.Input + s.Output
 	}
+	if e.Request.Unfinished && s.Source == usage.SourceReply && s.Output > 0 {
+		r.Unfinished += e.Requests()
+	}
 	if e.Price.Estimate {
 		r.Estimated += s.Input + s.Output
 	}
+}
+
+// WithRest returns at most n rows. The last one adds up those that did not fit.
+func WithRest(rows []*SourceRow, n int) []*SourceRow {
+	if len(rows) <= n {
+		return rows
+	}
+	rest := &SourceRow{Key: human.Thousands(int64(len(rows)-n+1)) + " more"}
+	for _, row := range rows[n-1:] {
+		rest.Added += row.Added
+		rest.Merge(&row.Sum)
+	}
+	return append(rows[:n-1:n-1], rest)
 }
 
 func dearestRowFirst(a, b *SourceRow) int {

@@ -53,7 +53,7 @@ func (c Context) WriteTable(w io.Writer) error {
 	for _, row := range c.Sources {
 		total.Added += row.Added
 		add(row.Key, row)
-		names := withRest(row.Names, namesShown)
+		names := query.WithRest(row.Names, namesShown)
 		for i, named := range names {
 			add(twig(i, len(names))+named.Key, named)
 		}
@@ -78,19 +78,6 @@ func shareOf(part, whole *query.Sum) string {
 		return ""
 	}
 	return human.Percent(float64(part.Cost) / float64(whole.Cost))
-}
-
-// withRest returns at most n rows. The last one adds up those that did not fit.
-func withRest(rows []*query.SourceRow, n int) []*query.SourceRow {
-	if len(rows) <= n {
-		return rows
-	}
-	rest := &query.SourceRow{Key: human.Thousands(int64(len(rows)-n+1)) + " more"}
-	for _, row := range rows[n-1:] {
-		rest.Added += row.Added
-		rest.Merge(&row.Sum)
-	}
-	return append(rows[:n-1:n-1], rest)
 }
 
 func sourceFields(row *query.SourceRow) []field {

@@ -22,7 +22,7 @@ const (
 func (x Explanation) sources() *human.Table {
 	t := &human.Table{Right: rightOf(1, 2, 3, 4)}
 	t.Add("SOURCE", "ADDED", "READ", "COST", "SHARE", "")
-	for _, row := range withRest(x.Sources, sourcesShown) {
+	for _, row := range query.WithRest(x.Sources, sourcesShown) {
 		var names []string
 		for _, named := range row.Names[:min(len(row.Names), namesListed)] {
 			names = append(names, strings.TrimSpace(human.Clip(named.Key, 16)+" "+x.shareOf(&named.Sum)))

@@ -129,6 +129,10 @@ func (v *visit) newChart(o *query.Overview, m measure) chart {
 		}
 	}
 	every := tickEvery(o.Step, len(o.Slices))
+	layout := layouts[o.Step].tick
+	if last := len(o.Slices) - 1; o.Step == query.Hour && !v.calendar.SameDay(o.Slices[0].Start, o.Slices[last].Start) {
+		layout = layouts[o.Step].brief // An hour alone could be that of either day.
+	}
 	for i, s := range o.Slices {
 		b := bar{Name: v.nameOf(s.Span), Amount: m.Of(s.Sum), Size: m.size(s.Sum) / ceiling, Parts: c.parts(s.Models, s.Sum)}
 		if len(s.Models) > 0 {
@@ -139,7 +143,7 @@ func (v *visit) newChart(o *query.Overview, m measure) chart {
 		b.Late = 2*i >= len(o.Slices)
 		b.Brief = start.Format(layouts[o.Step].brief)
 		if o.Step == query.Hour && i%every == 0 || o.Step != query.Hour && (len(o.Slices)-1-i)%every == 0 {
-			b.Tick = start.Format(layouts[o.Step].tick)
+			b.Tick = start.Format(layout)
 		}
 		if o.Step == query.Date && s.Has(v.Now) && b.Tick != "" {
 			b.Tick = "Today"
@@ -147,6 +151,19 @@ func (v *visit) newChart(o *query.Overview, m measure) chart {
 		c.Bars = append(c.Bars, b)
 	}
 	return c
+}
+
+// Labelled returns the bars, without any tick that repeats the one before it.
+func (c chart) Labelled() []bar {
+	bars := slices.Clone(c.Bars)
+	var before string
+	for i, b := range bars {
+		if b.Tick == before {
+			bars[i].Tick = ""
+		}
+		before = cmp.Or(b.Tick, before)
+	}
+	return bars
 }
 
 var layouts = map[query.Step]struct{ tick, brief string }{
@@ -195,7 +212,12 @@ func (c *chart) toneOf(model string) string {
 }
 
 func (m measure) sorted(shares []query.Share) []query.Share {
-	return slices.SortedStableFunc(slices.Values(shares), func(a, b query.Share) int { return cmp.Compare(m.size(b.Sum), m.size(a.Sum)) })
+	return largestFirst(m, shares, func(s query.Share) query.Sum { return s.Sum })
+}
+
+// largestFirst returns a copy of some rows, sorted by their sums in a measure.
+func largestFirst[Row any](m measure, rows []Row, sum func(Row) query.Sum) []Row {
+	return slices.SortedStableFunc(slices.Values(rows), func(a, b Row) int { return cmp.Compare(m.size(sum(b)), m.size(sum(a))) })
 }
 
 // paint gives each shown model the colour that its name picks, or the next one that

@@ -24,21 +24,21 @@ func newFinding(f query.Finding, total query.Sum) finding {
 // Meter is the finding's bar.
 func (f finding) Meter() meter { return meter{Filled: f.Part} }
 
-func (v *visit) readFindings() ([]query.SharedFinding, error) {
-	return query.ExplainQuery{Span: v.Place.span, Filter: v.Place.filter, Prices: v.Prices}.ReadFindings(v.ledger)
+// explainQuery asks about the span and the filter of the URL.
+func explainQuery(v *visit) query.ExplainQuery {
+	return query.ExplainQuery{Span: v.Place.span, Filter: v.Place.filter, Prices: v.Prices, Now: v.Now}
 }
 
-func (v *visit) linkFindings(total query.Sum) (linked []finding, err error) {
-	found, err := v.readFindings()
+func linkFindings(at place, found []query.SharedFinding, total query.Sum) (linked []finding) {
 	for i, shared := range found {
 		f := newFinding(shared.Finding, total)
 		if i >= advised {
 			f.Advice = ""
 		}
-		f.URL = v.Place.At("finding/" + f.Name()).URL()
+		f.URL = at.At("finding/" + f.Name()).URL()
 		linked = append(linked, f)
 	}
-	return linked, err
+	return linked
 }
 
 type findingPage struct {
@@ -49,19 +49,24 @@ type findingPage struct {
 	Pager    pager
 }
 
-func newFindingPage(v *visit) (*findingPage, error) {
+// readFinding returns the finding that the address names. It has no usage if the span has no such finding.
+func readFinding(v *visit) (query.SharedFinding, error) {
 	name := v.request.PathValue("name")
 	blank, err := query.FindFinding(name)
 	if err != nil {
-		return nil, notFound(err)
+		return query.SharedFinding{}, notFound(err)
 	}
-	found, err := v.readFindings()
+	found, err := explainQuery(v).ReadFindings(v.ledger)
+	if i := slices.IndexFunc(found, func(f query.SharedFinding) bool { return f.Name() == name }); i >= 0 {
+		return found[i], err
+	}
+	return query.SharedFinding{Finding: blank}, err
+}
+
+func newFindingPage(v *visit) (*findingPage, error) {
+	shared, err := readFinding(v)
 	if err != nil {
 		return nil, err
-	}
-	shared := query.SharedFinding{Finding: blank}
-	if i := slices.IndexFunc(found, func(f query.SharedFinding) bool { return f.Name() == name }); i >= 0 {
-		shared = found[i]
 	}
 	v.Title = shared.Title
 	v.warnOfUsage(shared.Sum, nil)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	_ "embed"
 	"encoding/base64"
 	"html/template"
 	"strconv"
@@ -10,9 +11,12 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
+//go:embed assets/usage.css
+var usageStyle string
+
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(style) },
+		"style":  func() template.CSS { return template.CSS(style + usageStyle) },
 		"script": func() template.JS { return template.JS(script) },
 		"icon": func() template.URL {
 			return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(icon))

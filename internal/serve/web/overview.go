@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
@@ -26,6 +27,10 @@ type overview struct {
 	Sessions ranking
 	Rankings []ranking
 	Findings []finding
+	Sources  sources
+	// Comparison is set if the span before has usage.
+	Comparison *comparison
+	Neighbours neighbours
 	// Agents are set if there are several.
 	Agents, Measures []choice
 	// Watched are the homes' folders, if there is no usage in view.
@@ -48,15 +53,15 @@ func newOverview(v *visit) (*overview, error) {
 	v.Title = v.SpanName()
 	v.warnOfUsage(o.Total, o.Offers)
 	p := &overview{visit: v, Overview: o, Agents: v.agentTabs(), Watched: v.watched()}
-	if p.Findings, err = v.linkFindings(o.Total); err != nil {
+	m := v.measureOf(o.Total)
+	if err = p.addCauses(m); err != nil {
 		return nil, err
 	}
-	m := v.measureOf(o.Total)
 	p.Chart = v.newChart(o, m)
 	p.Measures = []choice{{"Cost", v.Place.Measured(inCost).URL(), !m.Tokens}, {"Tokens", v.Place.Measured(inTokens).URL(), m.Tokens}}
 	sessions := v.newRanking(o, query.Session, m)
 	p.Sessions = v.show(sessions, top(sessions.Rows, sessionsListed))
-	for _, label := range overviewLabels {
+	for _, label := range append(slices.Clip(overviewLabels), byDay) {
 		r := v.newRanking(o, label, m)
 		if label == query.Model {
 			for i, row := range r.Rows {
@@ -77,9 +82,33 @@ func newOverview(v *visit) (*overview, error) {
 	return p, p.addPresent()
 }
 
-// tellsApart reports whether a ranking is worth its room. A model or a project is, even alone.
+// addCauses adds what needs a pass over the requests.
+func (p *overview) addCauses(m measure) error {
+	causes, err := explainQuery(p.visit).ReadCauses(p.ledger)
+	if err != nil {
+		return err
+	}
+	p.Findings = linkFindings(p.Place, causes.Findings, p.Total)
+	p.Sources = newSources(p.Place, causes.Sources, p.Total, m, namesListed)
+	whole := p.Place.At("by/" + query.ContextView)
+	p.Sources.All = whole.URL()
+	p.Sources.CSV = download{whole.With("format", "csv").URL(), "what filled the context"}
+	p.Comparison = newComparison(p.visit, causes.Previous, p.Total)
+	p.Neighbours = newNeighbours(p.visit)
+	return nil
+}
+
+// SessionsCSV is the download of all the sessions.
+func (p *overview) SessionsCSV() download {
+	return download{p.Place.At("by/"+query.Session).With("format", "csv").URL(), "the sessions"}
+}
+
+// tellsApart reports whether a ranking is worth its room. A model, a project or a known branch is, even alone.
 func tellsApart(r ranking) bool {
-	return r.Length > 1 || r.Length == 1 && r.Rows[0].Name != "" && (r.Label == query.Model || r.Label == "project")
+	if r.Length != 1 || r.Rows[0].Name == "" {
+		return r.Length > 1
+	}
+	return r.Label == query.Model || r.Label == "project" || r.Label == "branch" && r.Rows[0].Name != count.Unknown
 }
 
 // addPresent adds what status shows.

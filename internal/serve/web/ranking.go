@@ -14,6 +14,9 @@ import (
 // rowsPerPage bounds a table, and so a page's size.
 const rowsPerPage = 100
 
+// byDay ranks the days, as if they were the values of a label.
+const byDay = "day"
+
 // ranking is the usage under each value of a label, or the start of that.
 type ranking struct {
 	measure
@@ -66,7 +69,11 @@ func (v *visit) newRanking(o *query.Overview, label string, m measure) ranking {
 			r.Rows = append(r.Rows, ranked{Share: query.Share{Name: row.Key, Sum: row.Sum}, Session: describe(row)})
 		}
 	}
-	for _, share := range o.Rankings[label] {
+	shares := o.Rankings[label]
+	if label == byDay {
+		shares = o.Days
+	}
+	for _, share := range shares {
 		r.Rows = append(r.Rows, ranked{Share: share})
 	}
 	r.weigh(o.Total)
@@ -97,12 +104,17 @@ func (v *visit) show(r ranking, rows []ranked) ranking {
 	r.Rows = rows
 	for i := range rows {
 		row := &rows[i]
-		if row.Session == nil {
+		switch {
+		case row.Session != nil:
+			row.URL = v.Place.Session(row.Name)
+			row.Session.Title = v.titleOf(row.Name)
+		case r.Label == byDay:
+			day := v.calendar.Around(row.LastActive(), query.Date)
+			row.URL = v.during(day.Within(v.Place.span)).At("").URL()
+			row.Name = v.nameOf(day)
+		default:
 			row.URL = v.Place.At("").Narrowed(r.Label, row.Name).URL()
-			continue
 		}
-		row.URL = v.Place.Session(row.Name)
-		row.Session.Title = v.titleOf(row.Name)
 	}
 	return r
 }
@@ -115,18 +127,23 @@ type pager struct {
 
 // newPager finds the page that the URL asks for.
 func (v *visit) newPager(rows int) (pager, error) {
-	text := cmp.Or(v.request.URL.Query().Get("page"), "1")
+	return pagerAt(v.Place, "page", v.request.URL.Query(), rows, "")
+}
+
+// pagerAt finds the page that one of the URL's values asks for. Its links lead to an anchor at a place.
+func pagerAt(at place, parameter string, values url.Values, rows int, anchor string) (pager, error) {
+	text := cmp.Or(values.Get(parameter), "1")
 	number, err := strconv.Atoi(text)
 	pages := max((rows+rowsPerPage-1)/rowsPerPage, 1)
 	if err != nil || number < 1 || number > pages {
-		return pager{}, notFound(fmt.Errorf("page is %q; it must be a number from 1 to %d", text, pages))
+		return pager{}, notFound(fmt.Errorf("%s is %q; it must be a number from 1 to %d", parameter, text, pages))
 	}
 	p := pager{First: int64(number-1)*rowsPerPage + 1, Last: int64(min(number*rowsPerPage, rows)), Count: int64(rows)}
 	if number > 1 {
-		p.Previous = v.Place.With("page", strconv.Itoa(number-1)).URL()
+		p.Previous = at.With(parameter, strconv.Itoa(number-1)).URL() + anchor
 	}
 	if number < pages {
-		p.Next = v.Place.With("page", strconv.Itoa(number+1)).URL()
+		p.Next = at.With(parameter, strconv.Itoa(number+1)).URL() + anchor
 	}
 	return p, nil
 }
@@ -135,38 +152,72 @@ func onPage[Row any](rows []Row, p pager) []Row {
 	return top(rows[min(int(p.First)-1, len(rows)):], rowsPerPage)
 }
 
+// tabLabels are the rankings that each ranking links to.
+var tabLabels = []string{query.Session, byDay, query.ContextView, query.Model, "project", "repo", "branch", "agent", "home", "machine", "tier", "effort", "cache_miss"}
+
 type rankingPage struct {
 	*visit
-	Total   query.Sum
-	Ranking ranking
-	Pager   pager
-	Labels  []choice
+	Total query.Sum
+	// Sources takes the place of Ranking for the context.
+	Ranking    ranking
+	Sources    sources
+	Pager      pager
+	Labels     []choice
+	Neighbours neighbours
 }
 
 func newRankingPage(v *visit) (*rankingPage, error) {
 	name := v.request.PathValue("label")
-	label, err := query.FindLabel("the label", name)
-	if err != nil {
-		return nil, notFound(err)
-	}
-	var labels []query.Label
-	if name != query.Session {
-		labels = append(labels, label)
-	}
-	o, err := query.ReadOverview(v.ledger, v.query(), labels)
-	if err != nil {
-		return nil, err
-	}
-	v.Title = "Usage by " + strings.ReplaceAll(name, "_", " ")
-	v.warnOfUsage(o.Total, o.Offers)
-	p := &rankingPage{visit: v, Total: o.Total}
-	for _, other := range []string{query.Session, query.Model, "project", "repo", "branch", "agent", "home", "machine", "tier", "effort", "cache_miss"} {
+	p := &rankingPage{visit: v, Neighbours: newNeighbours(v)}
+	for _, other := range tabLabels {
 		p.Labels = append(p.Labels, choice{heading(other), v.Place.At("by/" + other).URL(), other == name})
 	}
-	whole := v.newRanking(o, name, v.measureOf(o.Total))
-	if p.Pager, err = v.newPager(whole.Length); err != nil {
-		return nil, err
+	v.Title = "Usage by " + strings.ReplaceAll(name, "_", " ")
+	if name == query.ContextView {
+		return p, p.addSources()
 	}
-	p.Ranking = v.show(whole, onPage(whole.Rows, p.Pager))
-	return p, nil
+	return p, p.addRanking(name)
+}
+
+func (p *rankingPage) addRanking(name string) error {
+	var labels []query.Label
+	if name != query.Session && name != byDay {
+		label, err := query.FindLabel("the label", name)
+		if err != nil {
+			return notFound(err)
+		}
+		labels = append(labels, label)
+	}
+	o, err := query.ReadOverview(p.ledger, p.query(), labels)
+	if err != nil {
+		return err
+	}
+	p.Total = o.Total
+	p.warnOfUsage(o.Total, o.Offers)
+	whole := p.newRanking(o, name, p.measureOf(o.Total))
+	if p.Pager, err = p.newPager(whole.Length); err != nil {
+		return err
+	}
+	p.Ranking = p.show(whole, onPage(whole.Rows, p.Pager))
+	return nil
+}
+
+func (p *rankingPage) addSources() error {
+	answer, err := readContext(p.visit)
+	if err != nil {
+		return err
+	}
+	p.Total = answer.Totals.Sum
+	p.warnOfUsage(p.Total, nil)
+	p.Sources = newSources(p.Place, answer.Sources, p.Total, p.measureOf(p.Total), rowsPerPage)
+	p.Sources.CSV = p.Download("", "what filled the context")
+	return nil
+}
+
+func readContext(v *visit) (*query.ContextReport, error) {
+	q, err := v.query().Context()
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	return q.Read(v.ledger)
 }

@@ -84,13 +84,14 @@ func Pages(load func() State) http.Handler {
 	mux.Handle("/{$}", serve(load, "overview.html", newOverview))
 	mux.Handle("/by/{label}", serve(load, "ranking.html", newRankingPage))
 	mux.Handle("/finding/{name}", serve(load, "finding.html", newFindingPage))
+	mux.Handle("/source/{name...}", serve(load, "source.html", newSourcePage))
 	mux.Handle("/session/{id...}", serve(load, "session.html", newSessionPage))
 	mux.Handle("/windows", serve(load, "windows.html", newWindowsPage))
 	mux.Handle("/window", serve(load, "window.html", newWindowPage))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		newVisit(load(), r).fail(w, notFound(fmt.Errorf("there is no page at %s", r.URL.Path)))
 	})
-	return mux
+	return withDownloads(load, mux)
 }
 
 func newVisit(state State, r *http.Request) *visit {
