@@ -32,7 +32,7 @@ The labels, which --by and --where take too, are:
   ` + strings.Join(query.LabelNames(), ", ") + `, tag.NAME
 
 The view window shows which sessions used each quota window. Its --where takes
-agent, home, account, limit and window.
+agent, home, account, plan, limit and window.
 
 The view context divides the tokens and the cost by what filled the context:
 instructions, prompts, replies, reasoning, and each program's or server's output.

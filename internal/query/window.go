@@ -82,6 +82,9 @@ func (w *Window) quota() quotaOfAccount {
 	return quotaOfAccount{w.Home, w.Account, w.Plan, w.Limit, w.Window}
 }
 
+// SameQuota reports whether two windows are of one series. A change of account or plan starts another.
+func (w *Window) SameQuota(other *Window) bool { return w.quota() == other.quota() }
+
 // ObservedAt is the time of the newest reading.
 func (w *Window) ObservedAt() time.Time { return w.Readings[len(w.Readings)-1].Time() }
 

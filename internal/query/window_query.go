@@ -49,7 +49,8 @@ func windowLabels() []Label {
 	})
 	return append(ofRequests,
 		Label{Name: "limit", Of: func(e *count.Entry) string { return e.RateLimit.Limit }},
-		Label{Name: "window", Of: func(e *count.Entry) string { return WindowName(e.RateLimit.Windows[0].Length) }})
+		Label{Name: "window", Of: func(e *count.Entry) string { return WindowName(e.RateLimit.Windows[0].Length) }},
+		Label{Name: "plan", Of: func(e *count.Entry) string { return cmp.Or(e.RateLimit.Plan, count.Unknown) }})
 }
 
 // ParseWindowFilter reads the conditions of --where for quota windows.
@@ -76,7 +77,7 @@ func (q *WindowQuery) keeps(w *Window) bool {
 	}
 	e := count.Entry{}
 	e.Session = &usage.Session{Agent: w.Agent, Account: w.Account}
-	e.RateLimit = usage.RateLimit{Limit: w.Limit, Windows: [2]usage.Window{{Length: w.Length}}}
+	e.RateLimit = usage.RateLimit{Limit: w.Limit, Plan: w.Plan, Windows: [2]usage.Window{{Length: w.Length}}}
 	return slices.ContainsFunc(w.Homes, func(home string) bool {
 		e.Home = home
 		return q.Filter.Passes(&e)

@@ -26,7 +26,7 @@ func (srv *Server) noteGaps() {
 func (srv *Server) pages(demo bool) http.Handler {
 	return web.Pages(func() web.State {
 		page := web.State{
-			Now: srv.now(), Version: version.Version(), Demo: demo,
+			Now: srv.now(), Version: version.Version(), Demo: demo, UserHome: srv.env.Home,
 			CannotRead: srv.cannotRead.Load(), CannotSave: srv.cannotSave.Load(), CannotReload: srv.reloadFailed.Load(),
 		}
 		if g := srv.gaps.Load(); g != nil {

@@ -81,7 +81,7 @@ func TestEachAddressGetsItsPageOrItsCause(t *testing.T) {
 		"/nothing":                            {404, "no page at /nothing"},
 	} {
 		status, body := ask(srv.pages(false), path)
-		if _, content, _ := strings.Cut(body, "<main>"); status != want.status || !strings.Contains(html.UnescapeString(content), want.text) {
+		if _, content, _ := strings.Cut(body, "<main "); status != want.status || !strings.Contains(html.UnescapeString(content), want.text) {
 			t.Errorf("%s: status %d, want %d and %q in %.600s", path, status, want.status, want.text, content)
 		}
 		if strings.Contains(body, "<b>&") || strings.Contains(body, "$0.00") {

@@ -90,6 +90,10 @@ func (v *visit) newAccount(home query.Home) account {
 		l.URL = v.windowURL(home.Name, q.Limit, q.Window, q.ObservedAt)
 		l.Reset = v.reset(q.ResetsAt)
 		l.Outlook = v.outlook(q.RunsOutAt)
+		if v.reserveOf(home, q).Spent() {
+			l.Meter.Tone = "bad"
+			l.Outlook = fmt.Sprintf("The reserve of %.4g%% is reached", v.Config.Budgets.QuotaReserve)
+		}
 		if q.IsStop() {
 			l.Reset = "The vendor refuses requests"
 		}

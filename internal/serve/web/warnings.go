@@ -16,10 +16,13 @@ import (
 // named is how many models or logs a warning names.
 const named = 3
 
+// moveHelp stands for ledger move, which needs a folder that only the user knows.
+const moveHelp = "ledger move --help"
+
 // warning says why the figures may be wrong, and what to do.
 type warning struct {
 	Title, Text string
-	// Step is the next step, and Command one that helps with it.
+	// Step is the next step, and Command one that helps with it. It must work as it is copied.
 	Step, Command string
 	// Level is empty where usage or its cost is missing from the figures.
 	Level level
@@ -31,7 +34,7 @@ type level string
 const (
 	// mild is a caveat on figures that are there.
 	mild level = "mild"
-	// grave is a threat to the history itself.
+	// grave is a threat to the history itself, or a limit that is reached.
 	grave level = "grave"
 )
 
@@ -73,7 +76,7 @@ func (v *visit) warnOfUnread() {
 	unread := slices.DeleteFunc(slices.Clone(v.Unread), func(agent string) bool { return !v.Place.filter.Allows("agent", agent) })
 	if len(unread) > 0 {
 		v.warn(warning{Title: "Logs that are not read", Text: "The figures and budgets leave out " + strings.Join(unread, ", ") + ".",
-			Step: "To count every agent, set agents to auto, or run", Command: "serve --agents auto"})
+			Step: "To count every agent, set agents to auto, or start the exporter with --agents auto."})
 	}
 }
 
@@ -87,7 +90,7 @@ func (v *visit) warnOfHidden(histories []ledger.History) {
 	}
 	if len(homes) > 0 {
 		v.warn(warning{Title: "History out of view", Text: "The ledger keeps the usage of " + human.Some(homes, named) + ", but the figures leave it out.",
-			Step: "Name the home in the settings again, or if it has moved, run", Command: "ledger move HOME DIR"})
+			Step: "Name the home in the settings again. If it has moved, see", Command: moveHelp})
 	}
 }
 
@@ -102,8 +105,8 @@ func (v *visit) warnOfMissing(histories []ledger.History) {
 	w := warning{Title: "A home is missing", Text: "There is no folder at " + human.Some(missing, named) + ", or it cannot be read.",
 		Step: "Correct the path, and check it with", Command: "doctor"}
 	if slices.ContainsFunc(histories, func(h ledger.History) bool { return slices.Contains(missing, h.Path) }) {
-		w.Step = "Its history is kept. If it has moved, run"
-		w.Command = "ledger move HOME DIR"
+		w.Step = "Its history is kept. If it has moved, see"
+		w.Command = moveHelp
 	}
 	v.warn(w)
 }

@@ -56,6 +56,9 @@ type State struct {
 	// These say that the latest attempt failed.
 	CannotRead, CannotSave, CannotReload bool
 
+	// UserHome is the folder under which a command looks for the config and the ledger, unless it is told of others.
+	UserHome string
+
 	Version string
 	Demo    bool
 }
@@ -71,12 +74,54 @@ type visit struct {
 	ledger   *ledger.Ledger
 	calendar query.Calendar
 	titles   query.Titles
+	// subtitle tells the page from others of the same Title.
+	subtitle string
+	// typed is what the URL asked for, if that has a mistake.
+	typed *form
 	// total is the usage that the page is about.
 	total query.Sum
 }
 
 // PriceBasis says whose prices the page's costs are at.
 func (v *visit) PriceBasis() string { return v.total.PriceBasis() }
+
+// TabTitle names the view in a tab, a bookmark or the browser's history.
+func (v *visit) TabTitle() string {
+	parts := []string{v.Title}
+	if v.subtitle != "" {
+		parts = append(parts, v.subtitle)
+	} else if v.Place.Dated && !strings.Contains(v.Title, v.SpanName()) {
+		parts = append(parts, v.SpanName())
+	}
+	parts = append(parts, v.Place.Where...)
+	if v.Place.In != "" {
+		parts = append(parts, "in "+v.Place.In)
+	}
+	if page := v.request.URL.Query().Get("page"); page != "" {
+		parts = append(parts, "page "+page)
+	}
+	return strings.Join(parts, " · ")
+}
+
+// form is what the fields under "More…" hold.
+type form struct {
+	Since, Until, In string
+	Where            []string
+	// Example is a condition that suits the page.
+	Example string
+}
+
+// Form has the span and the filter as they were typed.
+func (v *visit) Form() *form {
+	f := &form{Since: v.FormSince(), Until: v.Place.Until, Where: v.Place.Where, Example: "model=gpt-5*"}
+	if v.Place.In == inCost || v.Place.In == inTokens {
+		f.In = v.Place.In
+	}
+	if v.Place.Path == "windows" {
+		f.Example = "window=7d"
+	}
+	return f
+}
 
 // Pages returns the handler of all pages. It calls load for each request.
 func Pages(load func() State) http.Handler {
@@ -124,6 +169,7 @@ func serve[Page any](load func() State, name string, build func(*visit) (Page, e
 // read builds a page from a ledger of its own, which is closed before a slow client can hold it.
 func read[Page any](v *visit, build func(*visit) (Page, error)) (page Page, err error) {
 	if err = v.readPlace(); err != nil {
+		v.typed = v.Form()
 		v.Place = v.Place.Bare("") // The links of the error's page must not repeat the mistake.
 		return page, badRequest(err)
 	}
@@ -131,6 +177,9 @@ func read[Page any](v *visit, build func(*visit) (Page, error)) (page Page, err 
 		return page, err
 	}
 	defer v.ledger.Close()
+	if err = v.warnOfLimits(); err != nil {
+		return page, err
+	}
 	v.warnOfLedger()
 	return build(v)
 }
@@ -156,12 +205,14 @@ type errorPage struct {
 	Cause string
 	// Matches are the sessions that an ambiguous id could mean.
 	Matches []string
+	// Typed is set if the mistake is in the span or the filter.
+	Typed *form
 }
 
 func (v *visit) fail(w http.ResponseWriter, err error) {
 	refused := refusal{status: http.StatusInternalServerError}
 	errors.As(err, &refused)
-	page := errorPage{visit: v, Cause: err.Error()}
+	page := errorPage{visit: v, Cause: err.Error(), Typed: v.typed}
 	if unknown, ok := errors.AsType[*ledger.NoSessionError](err); ok {
 		refused.status = http.StatusNotFound
 		for _, match := range top(unknown.Matches, rowsPerPage) {

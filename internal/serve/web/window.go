@@ -3,7 +3,10 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/query"
@@ -42,15 +45,31 @@ func (w window) Value() string {
 	return "~" + human.USD(w.Worth, human.Cents)
 }
 
+// Elsewhere reports whether the window was used, but by no request in the logs.
+func (w window) Elsewhere() bool { return w.Used > 0 && w.Requests == 0 }
+
+// Foreign is the unexplained part, in words.
+func (w window) Foreign() string {
+	switch {
+	case w.Elsewhere():
+		return reading(w.Used)
+	case w.Shared:
+		return "~" + human.Percent(w.Unexplained)
+	}
+	return "–"
+}
+
 type windowPage struct {
 	*visit
 	window
 	// Status says when the window resets, and Outlook whether it lasts until then.
 	Status, Outlook string
-	// Rest is what status says is left. It is empty once the window has reset.
+	// Rest is what is left. It is empty once the window has reset.
 	Rest string
 	// Like leads to the windows of the same home, limit and length.
-	Like     string
+	Like string
+	// During is the overview of the window's time.
+	During   place
 	Use      curve
 	Sessions []windowSession
 	Pager    pager
@@ -67,27 +86,47 @@ func newWindowPage(v *visit) (*windowPage, error) {
 		return nil, err
 	}
 	v.Title = w.Title()
+	v.subtitle = v.newWindow(w).When + " · " + w.Home
 	v.warnOfUsage(w.Sum, nil)
 	p := &windowPage{visit: v, window: v.newWindow(w), Status: v.reset(w.ResetsAt), Outlook: v.outlook(w.RunsOutAt(v.Now)), Use: v.use(w)}
 	if !w.EndedAt.IsZero() {
 		p.Status = "Ended early, " + human.Ago(w.EndedAt, v.Now) + ": it was reset, or the account changed"
 	} else if w.ResetsAt.After(v.Now) {
-		p.Rest = human.Percent(max(1-w.Used, 0))
+		p.Rest = restOf(w.Used)
 	}
-	p.Like = like(v.Place.Bare("windows"), w).URL()
+	p.Like = like(v.Place.Bare("windows").Between("", ""), w).URL()
+	p.During = v.duringWindow(w, w.Sum)
 	if p.Pager, err = v.newPager(len(w.Sessions)); err != nil {
 		return nil, err
 	}
 	for _, s := range onPage(w.Sessions, p.Pager) {
-		row := ranked{Share: query.Share{Name: s.ID, Sum: s.Sum}, URL: v.Place.Session(s.ID), Size: s.Used / max(w.Used, 1e-9)}
+		link := v.duringWindow(w, s.Sum).At("session/" + url.PathEscape(s.ID)).URL()
+		row := ranked{Share: query.Share{Name: s.ID, Sum: s.Sum}, URL: link, Size: s.Used / max(w.Used, 1e-9)}
 		row.Session = &sessionRow{Project: s.Project, Title: v.titleOf(s.ID)}
 		p.Sessions = append(p.Sessions, windowSession{row, s.Used})
 	}
 	return p, nil
 }
 
-// Foreign is the bar of the unexplained part.
-func (p *windowPage) Foreign() meter {
+// restOf is taken from the reading as it is shown, so that the two add up to 100%.
+func restOf(used float64) string {
+	shown, _ := strconv.ParseFloat(strings.TrimSuffix(reading(used), "%"), 64) // A reading is always a number.
+	return reading(max(100-shown, 0) / 100)
+}
+
+// duringWindow is the overview of a window's time. The stated reset drifts, so the span is widened to hold some requests of the window.
+func (v *visit) duringWindow(w *query.Window, requests query.Sum) place {
+	span := query.Span{Start: w.StartsAt, End: w.EndsAt()}
+	if requests.Last != 0 {
+		span.Start = time.UnixMilli(min(span.Start.UnixMilli(), requests.First))
+		span.End = time.UnixMilli(max(span.End.UnixMilli(), requests.Last+1))
+	}
+	dated := v.during(span)
+	return v.Place.Bare("").Between(dated.Since, dated.Until)
+}
+
+// ForeignMeter is the bar of the unexplained part.
+func (p *windowPage) ForeignMeter() meter {
 	return meter{Filled: p.Unexplained / max(p.Used, 1e-9), Tone: "hatched"}
 }
 
@@ -142,7 +181,7 @@ func (v *visit) use(w *query.Window) (c curve) {
 	for _, height := range []float64{0, 0.25, 0.5, 0.75, 1} {
 		c.Rules = append(c.Rules, rule{human.Percent(height), height})
 	}
-	span := query.Span{Start: w.StartsAt, End: w.ResetsAt}
+	span := query.Span{Start: w.StartsAt, End: w.EndsAt()}
 	length := max(span.End.Sub(span.Start), time.Minute)
 	x := func(t time.Time) float64 { return float64(t.Sub(span.Start)) / float64(length) }
 	before := w.Readings[0].Used
@@ -157,7 +196,9 @@ func (v *visit) use(w *query.Window) (c curve) {
 	}
 	for i := range timeTicks {
 		t := span.Start.Add(length / (timeTicks - 1) * time.Duration(i))
-		c.Ticks = append(c.Ticks, mark{X: x(t), Text: v.tick(t, span)})
+		if text := v.tick(t, span); i == 0 || text != c.Ticks[len(c.Ticks)-1].Text {
+			c.Ticks = append(c.Ticks, mark{X: x(t), Text: text})
+		}
 	}
 	return c
 }

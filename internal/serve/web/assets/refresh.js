@@ -1,5 +1,7 @@
 const pause = 5000;
+const longestPause = 60000;
 let timer;
+let tookBefore = 0;
 
 // Fetches the page again and patches it in. A reload would lose the figures if the exporter is down.
 async function refresh() {
@@ -13,8 +15,10 @@ async function refresh() {
   if (banner.textContent !== text) banner.textContent = text;
   document.body.classList.toggle("offline", Boolean(trouble));
   clearTimeout(timer);
-  // A page that is dear to make is asked for less often.
-  timer = setTimeout(refresh, Math.max(pause, 10 * (Date.now() - began)));
+  // A page that is slow twice in a row is asked for less often. One stall, or a failure, says nothing of its cost.
+  const took = trouble ? 0 : Date.now() - began;
+  timer = setTimeout(refresh, Math.min(Math.max(pause, 10 * Math.min(took, tookBefore)), longestPause));
+  tookBefore = took;
 }
 
 // Returns why the figures are not fresh, or nothing.
@@ -23,14 +27,25 @@ async function update() {
   if (response.status >= 500) return "The exporter cannot make this page.";
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (page.getElementById("starting") && !document.getElementById("starting")) return "The exporter has restarted, and is reading the logs.";
-  patch(document.getElementById("page"), page.getElementById("page"));
+  keepingPlace(() => patch(document.getElementById("page"), page.getElementById("page")));
   document.title = page.title;
 }
 
-// Touches only what differs, so that the selection, the focus and typed text stay.
+// A row that moves loses the focus and the selection, so they are put back.
+function keepingPlace(change) {
+  const focused = document.activeElement;
+  const selection = getSelection();
+  const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = selection;
+  change();
+  if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
+  if (isCollapsed || !anchorNode.isConnected || !focusNode.isConnected) return;
+  const within = (node, offset) => Math.min(offset, node.length ?? node.childNodes.length);
+  selection.setBaseAndExtent(anchorNode, within(anchorNode, anchorOffset), focusNode, within(focusNode, focusOffset));
+}
+
+// Touches only what differs, so that typed text and open menus stay.
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (!alike(old, fresh)) return old.replaceWith(fresh);
   if (old.nodeType !== Node.ELEMENT_NODE) return void (old.data = fresh.data);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
@@ -38,16 +53,36 @@ function patch(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  const children = [...fresh.childNodes];
-  for (const [i, child] of children.entries()) {
-    if (i < old.childNodes.length) patch(old.childNodes[i], child);
-    else old.append(child);
-  }
-  while (old.childNodes.length > children.length) old.lastChild.remove();
+  patchChildren(old, fresh);
 }
 
-function alike(a, b) {
-  return a.nodeName === b.nodeName && a.id === b.id;
+// Each child is patched from the fresh one with the same key, so a row never turns into another.
+function patchChildren(old, fresh) {
+  const unused = new Map();
+  for (const child of old.childNodes) {
+    const key = keyOf(child);
+    if (!unused.has(key)) unused.set(key, []);
+    unused.get(key).push(child);
+  }
+  const children = [...fresh.childNodes].map((child) => {
+    const kept = unused.get(keyOf(child))?.shift();
+    if (kept) patch(kept, child);
+    return kept ?? child;
+  });
+  for (const child of [...unused.values()].flat()) child.remove();
+  let next = old.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else old.insertBefore(child, next);
+  }
+}
+
+// A row is known by its link and its first text. The time in a quota's link changes with each reading.
+function keyOf(node) {
+  if (!["TR", "LI"].includes(node.nodeName)) return `${node.nodeName}#${node.id}`;
+  const link = node.querySelector("a")?.getAttribute("href").replace(/\bat=[^&]*/, "");
+  const texts = node.ownerDocument.createTreeWalker(node, NodeFilter.SHOW_TEXT, (text) => (text.data.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP));
+  return `${node.nodeName} ${link} ${texts.nextNode()?.data}`;
 }
 
 timer = setTimeout(refresh, pause);
