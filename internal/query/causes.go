@@ -13,19 +13,58 @@ import (
 // Causes is the part of a span's Explanation that needs no turns, and so little memory.
 type Causes struct {
 	Findings []SharedFinding
-	Sources  []*SourceRow
+	// Sources is nil if the span has too many requests.
+	Sources []*SourceRow
+	// Previous has no changes of sources if the two spans together have too many.
 	Previous *Comparison
 }
 
-// ReadCauses makes one pass over the requests of the span, and one over those of the span before.
-func (q ExplainQuery) ReadCauses(l *ledger.Ledger) (c Causes, err error) {
-	costs := newBreakdown()
-	if c.Findings, err = q.readFindings(l, costs); err != nil {
+// ReadCauses divides the contexts of at most mostRequests, since that is by far the slowest part.
+func (q ExplainQuery) ReadCauses(l *ledger.Ledger, mostRequests int64) (c Causes, err error) {
+	present, err := q.sumUp(l, q.Span)
+	if err != nil {
 		return c, err
 	}
-	c.Sources = costs.sources.rows(nil)
-	c.Previous, err = q.compare(l, costs)
-	return c, err
+	var sources sourceSums
+	if present.totals.Requests <= mostRequests {
+		sources = present.sources
+	}
+	if c.Findings, err = q.readFindings(l, sources); err != nil {
+		return c, err
+	}
+	c.Sources = sources.rows(nil)
+	earlier, exists := q.before()
+	if !exists {
+		return c, nil
+	}
+	before, err := q.sumUp(l, earlier)
+	if err != nil {
+		return c, err
+	}
+	if present.totals.Requests+before.totals.Requests <= mostRequests {
+		c.Previous, err = q.compare(l, present)
+		return c, err
+	}
+	present.sources = nil
+	c.Previous = newComparison(earlier, before, present)
+	return c, nil
+}
+
+// sumUp makes a breakdown from the ledger's stored sums, which is quick, but gives no sources.
+func (q ExplainQuery) sumUp(l *ledger.Ledger, span Span) (*breakdown, error) {
+	only, err := q.Filter.Resolve(l)
+	if err != nil {
+		return nil, err
+	}
+	b := newBreakdown()
+	sel := ledger.Selection{Start: span.Start, End: span.End, Sessions: only, Each: q.Filter.NeedsEach()}
+	return b, l.Facts.Sums(sel, func(sum *count.Sum) {
+		if e := &sum.Entry; isUsage(e) && q.Filter.Passes(e) {
+			b.totals.AddSum(sum)
+			b.projects.At(e.Session.Project).AddSum(sum)
+			b.models.At(e.Request.Model).AddSum(sum)
+		}
+	})
 }
 
 // FindSource returns the source of a name.

@@ -73,27 +73,34 @@ func (q ExplainQuery) elapsed() Span {
 	return span
 }
 
-// compare reads the span before the query's. It returns nil if the span has no start or no end.
-func (q ExplainQuery) compare(l *ledger.Ledger, present *breakdown) (*Comparison, error) {
+// before returns the span of equal length before the query's. There is none if that has no start or no end.
+func (q ExplainQuery) before() (_ Span, exists bool) {
 	span := q.elapsed()
-	if span.Start.IsZero() || !span.End.After(span.Start) {
+	return Span{Start: span.Start.Add(-span.End.Sub(span.Start)), End: span.Start}, !span.Start.IsZero() && span.End.After(span.Start)
+}
+
+// compare reads the span before the query's. It returns nil if there is none.
+func (q ExplainQuery) compare(l *ledger.Ledger, present *breakdown) (*Comparison, error) {
+	span, exists := q.before()
+	if !exists {
 		return nil, nil
 	}
-	c := &Comparison{Span: Span{Start: span.Start.Add(-span.End.Sub(span.Start)), End: span.Start}}
 	before := newBreakdown()
-	err := l.Facts.Entries(ledger.Selection{Start: c.Span.Start, End: c.Span.End, Context: true}, func(e *count.Entry) {
+	err := l.Facts.Entries(ledger.Selection{Start: span.Start, End: span.End, Context: true}, func(e *count.Entry) {
 		if isUsage(e) && q.Filter.Passes(e) {
 			before.add(e)
 		}
 	})
-	c.Totals = before.totals
-	c.Models = Rank(before.models)
-	c.Changes = slices.Concat(
+	return newComparison(span, before, present), err
+}
+
+func newComparison(earlier Span, before, present *breakdown) *Comparison {
+	changes := slices.Concat(
 		changesOf("project", before.projects, present.projects),
 		changesOf("model", before.models, present.models),
 		changesOf("source", before.bySource(), present.bySource()))
-	slices.SortStableFunc(c.Changes, largestMoveFirst)
-	return c, err
+	slices.SortStableFunc(changes, largestMoveFirst)
+	return &Comparison{Span: earlier, Totals: before.totals, Models: Rank(before.models), Changes: changes}
 }
 
 func changesOf(label string, before, after Sums[string]) (changes []Change) {

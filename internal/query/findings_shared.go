@@ -36,8 +36,8 @@ func (q ExplainQuery) ReadFindings(l *ledger.Ledger) ([]SharedFinding, error) {
 	return q.readFindings(l, nil)
 }
 
-// readFindings also adds each request to costs, unless that is nil.
-func (q ExplainQuery) readFindings(l *ledger.Ledger, costs *breakdown) ([]SharedFinding, error) {
+// readFindings also adds each request to sources, unless that is nil.
+func (q ExplainQuery) readFindings(l *ledger.Ledger, sources sourceSums) ([]SharedFinding, error) {
 	type session struct {
 		project   string
 		findings  findings
@@ -48,12 +48,12 @@ func (q ExplainQuery) readFindings(l *ledger.Ledger, costs *breakdown) ([]Shared
 		return nil, err
 	}
 	sessions := map[count.SessionID]*session{}
-	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only, Context: costs != nil}, func(e *count.Entry) {
+	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only, Context: sources != nil}, func(e *count.Entry) {
 		if e.Kind != usage.KindRequest || !q.Filter.Passes(e) {
 			return
 		}
-		if costs != nil {
-			costs.add(e)
+		if sources != nil {
+			sources.add(e)
 		}
 		root := count.RootOf(e.Session)
 		s := sessions[root]

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
+	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
 // march is long before the page's usual span.
@@ -60,6 +61,11 @@ type shownPage struct {
 
 func openSite(t *testing.T, path string, logs ...threadLog) shownPage {
 	t.Helper()
+	return shownPage{t: t, site: serverOf(t, logs...).pages(false)}.visit(path)
+}
+
+func serverOf(t *testing.T, logs ...threadLog) *Server {
+	t.Helper()
 	home := t.TempDir()
 	if err := os.Mkdir(filepath.Join(home, "sessions"), 0o700); err != nil {
 		t.Fatal(err)
@@ -73,7 +79,7 @@ func openSite(t *testing.T, path string, logs ...threadLog) shownPage {
 	c.Timezone.Location = time.UTC
 	srv := newServerWith(t, c, home)
 	rescan(t, srv)
-	return shownPage{t: t, site: srv.pages(false)}.visit(path)
+	return srv
 }
 
 func (p shownPage) visit(path string) shownPage {
@@ -203,8 +209,31 @@ func TestASpanStandsBesideTheOneBefore(t *testing.T) {
 	page.follow("changes", "blog").shows("cost", "$12.00")
 	page.follow("neighbours", "Earlier").shows("cost", "$12.00")
 	page.follow("neighbours", "Earlier").follow("neighbours", "Later").shows("cost", "$18.00")
-	if got, want := page.visit("/?since=2026-03&until=2026-03").follow("neighbours", "Earlier").path, "/?since=2026-02-01&until=2026-02-28"; got != want {
-		t.Errorf("the span before March is %s, want %s", got, want)
+	page = page.visit("/?since=2026-04&until=2026-04").follow("neighbours", "Earlier")
+	if page.path != "/?since=2026-03-01&until=2026-03-31" {
+		t.Errorf("the span before April is %s, want all of March", page.path)
+	}
+}
+
+func TestOnlySoManyContextsAreDivided(t *testing.T) {
+	srv := serverOf(t,
+		threadLog{id: "a", project: "shop", began: march.Add(-time.Hour), dollars: []int{12}},
+		threadLog{id: "b", project: "shop", began: march, dollars: []int{3, 3}})
+	l, err := srv.state.OpenLedger()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	q := query.ExplainQuery{Span: query.Span{Start: march, End: march.Add(2 * time.Hour)}, Prices: srv.state.Prices}
+	// The changes are those of the project and the model, and then of the source.
+	for most, want := range map[int64][2]int{1: {0, 2}, 2: {1, 2}, 3: {1, 3}} {
+		causes, err := q.ReadCauses(l, most)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := [2]int{len(causes.Sources), len(causes.Previous.Changes)}; got != want || causes.Previous.Changes[0].Cost != -6e9 {
+			t.Errorf("at most %d requests: %v sources and changes, want %v: %+v", most, got, want, causes.Previous.Changes)
+		}
 	}
 }
 

@@ -14,6 +14,9 @@ const (
 	valuesListed   = 6
 )
 
+// mostDivided bounds the requests whose contexts the overview divides, which takes about a second for so many.
+const mostDivided = 200_000
+
 // overviewLabels are ranked on the overview, if they tell anything apart.
 var overviewLabels = []string{query.Model, "project", "branch", "agent", "home", "machine"}
 
@@ -84,7 +87,7 @@ func newOverview(v *visit) (*overview, error) {
 
 // addCauses adds what needs a pass over the requests.
 func (p *overview) addCauses(m measure) error {
-	causes, err := explainQuery(p.visit).ReadCauses(p.ledger)
+	causes, err := explainQuery(p.visit).ReadCauses(p.ledger, mostDivided)
 	if err != nil {
 		return err
 	}
