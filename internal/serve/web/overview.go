@@ -101,6 +101,9 @@ func (p *overview) addCauses(m measure) error {
 	return nil
 }
 
+// TooManyToDivide reports whether the sources are left to their own page.
+func (p *overview) TooManyToDivide() bool { return p.Total.Requests > mostDivided }
+
 // SessionsCSV is the download of all the sessions.
 func (p *overview) SessionsCSV() download {
 	return download{p.Place.At("by/"+query.Session).With("format", "csv").URL(), "the sessions"}
