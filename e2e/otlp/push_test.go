@@ -12,7 +12,11 @@ import (
 	"github.com/codex-exporter/codex-exporter/e2e/internal/known"
 )
 
-const allUsage = `{__name__=~"codex_usage_.*|gen_ai_.*"}`
+const (
+	// dearest passes from session to session. With no stale marker, the store keeps the earlier ones for a while.
+	dearest  = "codex_usage_dearest_session_cost_usd"
+	allUsage = `{__name__=~"codex_usage_.*|gen_ai_.*",__name__!="` + dearest + `"}`
+)
 
 func TestPushedSeriesEqualScrapedOnes(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
@@ -41,6 +45,10 @@ func TestPushedSeriesEqualScrapedOnes(t *testing.T) {
 		pushed.AwaitValue("sum(codex_usage_cost_usd_total)", truth.Cost)
 		exporter.Await(func() error {
 			return differ(values(pushed.Query(allUsage), "job", "instance"), values(scraped.Query(allUsage), "job", "instance"), 0)
+		})
+		exporter.Await(func() error {
+			const top = "topk(1, " + dearest + ")"
+			return differ(values(pushed.Query(top), "job", "instance"), values(scraped.Query(top), "job", "instance"), 0)
 		})
 		for name, viewer := range map[string]*grafana.Viewer{"pushed": onPushed, "scraped": onScraped} {
 			if err := differ(by("", viewer.Panel("overview", "Today", 0)), map[string]float64{"": u.Since(u.Today).Cost}, nanoDollar); err != nil {

@@ -70,7 +70,7 @@ func TestDownloadsAreWhatReportPrints(t *testing.T) {
 		got, err := io.ReadAll(response.Body)
 		harness.Must(t, err)
 		response.Body.Close()
-		want := u.Env.RunExporter("report", view, "--format", "csv", "--where", "agent=codex")
+		want := u.RunExporter("report", view, "--format", "csv", "--where", "agent=codex")
 		if !slices.Equal(strings.Fields(string(got)), strings.Fields(want)) || strings.Count(want, "\n") < 2 {
 			t.Errorf("%s is\n%.500s\nwant\n%.500s", path, got, want)
 		}
