@@ -68,39 +68,12 @@ type guardLimits struct {
 }
 
 func (c *hookCall) run(ctx context.Context) error {
-	answer, err := withinDeadline(ctx, c.answer)
+	answer, err := inTime(ctx, guardDeadline, c.answer)
 	if answer.Stop != "" {
 		stopper := guard.Stopper{Hook: c.hook, Home: c.codexHome(), Output: c.stdout, Released: func() bool { return c.released(ctx) }}
 		stopper.Stop(ctx, answer.Stop)
 	}
 	return errors.Join(err, answer.Write(c.stdout))
-}
-
-// withinDeadline turns a hang or a panic into an error.
-func withinDeadline(ctx context.Context, decide func(context.Context) (guard.Answer, error)) (guard.Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, guardDeadline)
-	defer cancel()
-	type outcome struct {
-		guard.Answer
-		err error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		defer func() {
-			if recover() != nil {
-				// The cause could quote the input.
-				done <- outcome{err: errors.New("internal error, please report it")}
-			}
-		}()
-		answer, err := decide(ctx)
-		done <- outcome{answer, err}
-	}()
-	select {
-	case o := <-done:
-		return o.Answer, o.err
-	case <-ctx.Done():
-		return guard.Answer{}, fmt.Errorf("no answer within %s, so the agent goes on", guardDeadline)
-	}
 }
 
 func (c *hookCall) answer(ctx context.Context) (answer guard.Answer, err error) {
@@ -173,7 +146,7 @@ func (c *hookCall) released(ctx context.Context) bool {
 	if !pausedUntil.After(c.now()) && c.limits == (guardLimits{conf.Budgets, conf.Guard}) {
 		return false
 	}
-	answer, _ := withinDeadline(ctx, c.decide) // After a fault nothing is refused.
+	answer, _ := inTime(ctx, guardDeadline, c.decide) // After a fault nothing is refused.
 	return answer.Stop == ""
 }
 

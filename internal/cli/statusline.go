@@ -78,11 +78,11 @@ func runStatusLine(ctx context.Context, a *app, theirs []string) error {
 		command.Stdin = io.MultiReader(bytes.NewReader(text), stdin)
 		command.Stdout, command.Stderr = a.rawStdout, a.rawStderr
 		if startErr = command.Start(); startErr == nil {
-			_, err := inTime(ctx, func(context.Context) (struct{}, error) { return struct{}{}, storeReading(a, &input) })
+			_, err := inTime(ctx, statusLineDeadline, func(context.Context) (struct{}, error) { return struct{}{}, storeReading(a, &input) })
 			return errors.Join(readErr, parseErr, err, command.Wait())
 		}
 	}
-	line, err := inTime(ctx, func(ctx context.Context) (*status.AgentLine, error) {
+	line, err := inTime(ctx, statusLineDeadline, func(ctx context.Context) (*status.AgentLine, error) {
 		storeErr := storeReading(a, &input)
 		line, err := readAgentLine(ctx, a, &input)
 		if err == nil && storeErr != nil && input.Reading() != nil {
@@ -96,32 +96,6 @@ func runStatusLine(ctx context.Context, a *app, theirs []string) error {
 	line.Context = input.Context.Percent
 	fmt.Fprintln(a.stdout, line)
 	return errors.Join(readErr, parseErr, startErr, err)
-}
-
-// inTime turns a hang or a panic into an error.
-func inTime[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, statusLineDeadline)
-	defer cancel()
-	type outcome struct {
-		result T
-		err    error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		defer func() {
-			if recover() != nil {
-				done <- outcome{err: errors.New("internal error, please report it")}
-			}
-		}()
-		result, err := work(ctx)
-		done <- outcome{result, err}
-	}()
-	select {
-	case o := <-done:
-		return o.result, o.err
-	case <-ctx.Done():
-		return result, fmt.Errorf("no answer within %s", statusLineDeadline)
-	}
 }
 
 // usersCommand gives a single word to the shell that Claude Code would have given it to.
