@@ -23,7 +23,7 @@ type window struct {
 func (v *visit) newWindow(w *query.Window) window {
 	when := v.nameOf(query.Span{Start: w.StartsAt, End: w.EndsAt()})
 	brief := when
-	if w.Length > 48*time.Hour {
+	if w.EndsAt().Sub(w.StartsAt) > 24*time.Hour {
 		brief = v.date(w.StartsAt) + " – " + v.date(w.EndsAt())
 	}
 	return window{w, when, brief, v.windowURL(w.Home, w.Limit, w.Window, w.Readings[0].Time())}

@@ -101,6 +101,8 @@ func ownerOf(w *query.Window, all []*query.Window) string {
 	owner := w.Home
 	if w.Plan != "" {
 		owner += " · " + w.Plan + " plan"
+	} else if slices.ContainsFunc(all, func(other *query.Window) bool { return other.Home == w.Home && other.Plan != "" }) {
+		owner += " · plan not logged"
 	}
 	if slices.ContainsFunc(all, func(other *query.Window) bool { return other.Home == w.Home && other.Account != w.Account }) {
 		owner += " · account " + w.Account
