@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/query"
@@ -108,6 +109,16 @@ func (v *visit) newAccount(home query.Home) account {
 		}
 	}
 	return a
+}
+
+// AllWindows leads to the recent windows, or to those of all time if a home's last reading is older.
+func (p *overview) AllWindows() string {
+	windows := p.Place.Bare("windows")
+	recent := p.Now.AddDate(0, 0, 1-defaultDays)
+	if slices.ContainsFunc(p.Accounts, func(a account) bool { return len(a.Limits) > 0 && a.read.Before(recent) }) {
+		windows = windows.Between("", "")
+	}
+	return windows.URL()
 }
 
 func (v *visit) reset(at time.Time) string {

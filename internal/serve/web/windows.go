@@ -36,6 +36,7 @@ type series struct {
 	All    string
 	Length int
 	Worth  chart
+	CSV    download
 	// Conclusion sets the newest worth beside the earlier ones, if there are any.
 	Conclusion string
 }
@@ -66,15 +67,17 @@ func newWindowsPage(v *visit) (*windowsPage, error) {
 		if i := slices.IndexFunc(trends, func(t query.Trend) bool { return t.Newest.SameQuota(first) }); i >= 0 {
 			s.Conclusion = trends[i].Conclusion()
 		}
+		whole := v.seriesPlace(first)
+		s.CSV = download{whole.With("format", "csv").URL(), "the windows"}
 		slices.Reverse(windows)
 		if len(groups) == 1 {
 			if p.Pager, err = v.newPager(len(windows)); err != nil {
 				return nil, err
 			}
 			windows = onPage(windows, p.Pager)
-		} else if all := v.seriesURL(first); len(windows) > windowsListed && all != v.Place.URL() {
+		} else if len(windows) > windowsListed && whole.URL() != v.Place.URL() {
 			windows = windows[:windowsListed]
-			s.All = all
+			s.All = whole.URL()
 		}
 		for _, w := range windows {
 			s.Rows = append(s.Rows, v.newWindow(w))
@@ -92,9 +95,9 @@ func (p *windowsPage) findLatest() error {
 	return err
 }
 
-// seriesURL leads to all windows of one series in the present span.
-func (v *visit) seriesURL(w *query.Window) string {
-	return like(v.Place.At("windows"), w).Narrowed("plan", cmp.Or(w.Plan, count.Unknown)).Narrowed("account", w.Account).URL()
+// seriesPlace has all windows of one series in the present span.
+func (v *visit) seriesPlace(w *query.Window) place {
+	return like(v.Place.At("windows"), w).Narrowed("plan", cmp.Or(w.Plan, count.Unknown)).Narrowed("account", w.Account)
 }
 
 func ownerOf(w *query.Window, all []*query.Window) string {
