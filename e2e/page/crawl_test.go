@@ -42,8 +42,17 @@ func kindOf(u *neturl.URL) string {
 	if strings.HasPrefix(path, "/session/") {
 		path = "/session/"
 	}
+	if strings.HasPrefix(path, "/source/") && strings.Contains(path, ":") {
+		path = "/source/NAME"
+	}
 	values := u.Query()
-	values.Del("in")
+	for _, common := range []string{"in", "until", "page"} {
+		values.Del(common)
+	}
+	if values.Has("format") {
+		values.Del("since")
+		values.Del("where")
+	}
 	kind := path + "?" + strings.Join(slices.Sorted(maps.Keys(values)), "&")
 	if where := values["where"]; len(where) > 0 && (path == "/" || path == "/windows") {
 		label, _, _ := strings.Cut(where[len(where)-1], "=")
@@ -59,10 +68,10 @@ func (c *crawler) add(from, body string, promises bool) {
 		to, err := base.Parse(html.UnescapeString(match[1]))
 		harness.Must(c.t, err)
 		key := link{to: to.String(), promises: promises}
-		kind := kindOf(to)
+		kind := "choice of " + kindOf(to)
 		if promises {
 			page, _, _ := strings.Cut(base.Path[1:], "/")
-			kind += " from " + page
+			kind = page + " to " + kindOf(to)
 		}
 		if !c.seen[key] && c.kinds[kind] < c.perKind {
 			c.seen[key] = true
