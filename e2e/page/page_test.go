@@ -267,9 +267,9 @@ func TestPageSplitsByAgent(t *testing.T) {
 	page.click(`#tabs a[href$="claude"]`)
 	page.shows("#tabs [aria-current]", "claude")
 	page.shows("#cost", "$3.00")
-	page.shows("#warnings", "Claude Code logged no final output count for 1 request, only a placeholder")
+	page.shows("#warnings", "the logs lack the full output count of 1 request")
 	page.hides("#limits")
-	if got := page.texts("#by-project li"); !slices.Equal(got, []string{"blog $3.00"}) {
+	if got := page.texts("#by-project li"); !slices.Equal(got, []string{"blog $3.00+"}) {
 		t.Errorf("Claude Code's projects are %q", got)
 	}
 	page.look("claude")
