@@ -286,6 +286,7 @@ func TestDemoIsMarkedKeepsMovingAndLeavesNothing(t *testing.T) {
 	page.shows("#demo", "made-up")
 	page.shows("#month", "of $")
 	page.shows("#limits", "5h window", "7d window")
+	page.hides("#warnings .command")
 	page.look("demo")
 
 	before := page.texts("#today")[0]

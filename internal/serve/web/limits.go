@@ -2,24 +2,32 @@ package web
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/query"
+	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
 
-// warnOfLimits names each budget that is spent and each reserve that is reached, in the words of status.
+// warnOfLimits names each quota reserve that is reached and each session budget that is spent, in the words of status.
+// The budgets of the periods have their bars on the overview.
 func (v *visit) warnOfLimits() error {
 	var limits []query.Limit
-	if b := v.Config.Budgets; b.Day > 0 || b.Week > 0 || b.Month > 0 || b.QuotaReserve > 0 {
+	if reserve := v.Config.Budgets.QuotaReserve; reserve > 0 {
+		c := *v.Config
+		c.Budgets = config.Budgets{QuotaReserve: reserve}
 		var err error
-		if limits, err = query.ReadLimits(v.ledger, v.Config, v.Now); err != nil {
+		if limits, err = query.ReadLimits(v.ledger, &c, v.Now); err != nil {
 			return err
 		}
 	}
 	sessions, err := v.sessionBudgets()
 	for _, l := range slices.Concat(limits, sessions) {
 		if l.Spent() && (l.Quota == nil || v.shows(l.Home.Agent, l.Home.Home)) {
-			v.warn(warning{Title: "Limit reached (" + l.Setting + ")", Text: l.Describe(v.Now), Level: grave})
+			// Unpriced usage has a warning of its own, whose command has this exporter's flags.
+			text := strings.TrimSuffix(l.Describe(v.Now), " "+human.Printable(l.Usage.PriceAdvice()))
+			v.warn(warning{Title: "Limit reached (" + l.Setting + ")", Text: text, Level: grave})
 		}
 	}
 	return err

@@ -38,7 +38,14 @@ const (
 	grave level = "grave"
 )
 
-func (v *visit) warn(w warning) { v.Warnings = append(v.Warnings, w) }
+// warn adds a warning. The demo's have no step, since a command would mix the user's own logs and settings with its ledger.
+func (v *visit) warn(w warning) {
+	if v.Demo {
+		w.Step = ""
+		w.Command = ""
+	}
+	v.Warnings = append(v.Warnings, w)
+}
 
 // warnOfFailures needs no ledger, so these show also when that cannot be read.
 func (v *visit) warnOfFailures() {
