@@ -56,7 +56,7 @@ func adviceOn(source, name string) string {
 func commandAdvice(program string) string {
 	switch program {
 	case usage.NameOther:
-		return "Unlisted programs print a lot: `explain SESSION --content` shows which, and labels.programs names them."
+		return "Unlisted programs print a lot: explain a session with --content to see which, and name them in labels.programs."
 	case "rg", "grep", "egrep", "ag", "Select-String", "find", "fd", "Get-ChildItem":
 		return fmt.Sprintf("Cut the output of %s: tell the agent to search fewer folders, and to limit the matches.", program)
 	case "cat", "sed", "nl", "head", "tail", "type", "Get-Content":

@@ -44,15 +44,23 @@ var wording = map[findingKey][2]string{
 	{Subagents, ""}:           {"Subagents", "Each subagent pays for a context of its own, so spawn fewer, or give them a smaller model."},
 }
 
-// idleAdviceForLongCache replaces the advice on pauses where the cache is written for an hour.
-const idleAdviceForLongCache = "Your cache lapses after an hour, so compact before a longer break, or start a new session after it."
+// These replace the advice on pauses where the cache is written for an hour, by all requests or by some.
+const (
+	idleAdviceForLongCache  = "Your cache lapses after an hour, so compact before a longer break, or start a new session after it."
+	idleAdviceForBothCaches = "Some of these caches lapse after minutes and some after an hour, so compact before a break, or start a new session after it."
+)
 
 // adviceOf returns the advice on a finding's requests.
 func adviceOf(key findingKey, sum *Sum) string {
-	if key.cause == "idle" && sum.Tokens.CacheWriteLong > sum.Tokens.CacheWrite/2 {
+	long := sum.Tokens.CacheWriteLong
+	readAfresh := sum.Tokens.Input - sum.Tokens.CachedInput
+	switch {
+	case key.cause != "idle" || long == 0:
+		return wording[key][1]
+	case long > readAfresh/10*9:
 		return idleAdviceForLongCache
 	}
-	return wording[key][1]
+	return idleAdviceForBothCaches
 }
 
 // findings sums requests by what can be said of them.
