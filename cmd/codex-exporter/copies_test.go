@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -361,12 +362,41 @@ func TestUnmergeRemovesTheDemoAndDoctorPointsToIt(t *testing.T) {
 	laptop.hasRequests("merged again", 513)
 }
 
+// age makes a sync file old enough to be rewritten.
+func age(t *testing.T, path string) {
+	t.Helper()
+	check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Minute)))
+}
+
+func TestASyncFileWaitsAMinuteOrForTheStop(t *testing.T) {
+	t.Parallel()
+	shared := t.TempDir()
+	u := syncingUser(t, "desk", shared, quickSweeps)
+	u.works("first", 1)
+	own := u.syncFile(shared)
+	// A little ahead of the clock, so that a slow machine has two minutes for what follows.
+	check(t, os.Chtimes(own, time.Time{}, time.Now().Add(55*time.Second)))
+	p := u.serve()
+	for i, session := range []string{"second", "third"} {
+		logRequests(t, u.codex, session, 1, "")
+		p.await(session, func() bool { return p.scrape().net("") == int64(2000+1000*i) })
+	}
+	if bytes.Contains(read(t, own), []byte("second")) {
+		t.Error("the file was rewritten within the minute")
+	}
+	p.end(syscall.SIGTERM)
+	if !bytes.Contains(read(t, own), []byte("third")) {
+		t.Error("the stop left usage out of the file")
+	}
+}
+
 func TestASyncFileThatFailedIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	shared := filepath.Join(t.TempDir(), "shared")
 	u := syncingUser(t, "desk", shared, quickSweeps)
 	u.works("first", 1)
 	own := u.syncFile(shared)
+	age(t, own)
 
 	// The folder is out of reach for a while, as a network drive can be.
 	check(t, errors.Join(os.Rename(shared, shared+"-away"), os.WriteFile(shared, nil, 0o600)))

@@ -54,6 +54,7 @@ func TestMachinesThatShareAFolderEachReportAllUsageOnce(t *testing.T) {
 	total -= own[1].Truth.Tokens.Total()
 	check(t, own[1].resume(2))
 	total += own[1].Truth.Tokens.Total()
+	age(t, users[1].syncFile(shared))
 	allReport("a later merge")
 	servers[2].await("a word of the half file", func() bool { return strings.Contains(servers[2].log.String(), "half.db") })
 

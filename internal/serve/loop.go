@@ -46,6 +46,7 @@ func (srv *Server) Run(ctx context.Context) {
 	defer srv.outbox.running.Store(false)
 	sweep := time.NewTimer(0)
 	defer sweep.Stop()
+	defer srv.shareTheRest()
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	helpers.Go(func() { srv.syncCommits(ctx) })

@@ -12,8 +12,11 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
 
-// bytesSyncedPerSecond spaces out the rewrites of this machine's file by its size, since a sync tool sends each one.
-const bytesSyncedPerSecond = 100_000
+// A sync tool sends each rewrite of this machine's file, so they are spaced out, and further for a large file.
+const (
+	leastSyncPause       = time.Minute
+	bytesSyncedPerSecond = 100_000
+)
 
 // syncFolder is the folder that several machines share. It is for the loop's goroutine, apart from written.
 type syncFolder struct {
@@ -117,7 +120,7 @@ func (f *syncFolder) due(atOnce bool) string {
 	}
 	path := f.ownPath()
 	if info, err := os.Stat(path); err == nil {
-		pause := time.Duration(max(info.Size()-1<<20, 0)/bytesSyncedPerSecond) * time.Second
+		pause := max(leastSyncPause, time.Duration(info.Size()/bytesSyncedPerSecond)*time.Second)
 		if shared == f.written.Load() || !atOnce && f.now().Sub(info.ModTime()).Abs() < pause {
 			return ""
 		}

@@ -87,6 +87,20 @@ func (srv *Server) runUpkeep(job upkeepJob) error {
 	return err
 }
 
+// shareTheRest writes what was waiting for the next rewrite of the sync file, since the machine may now be off for long.
+func (srv *Server) shareTheRest() {
+	if !srv.loop.scanned || srv.loop.failures > 0 {
+		return
+	}
+	path := srv.syncFolder.due(true)
+	if path == "" {
+		return
+	}
+	if err := srv.runUpkeep(upkeepJob{open: srv.ledger.Reader(), syncPath: path}); err != nil {
+		srv.logger.Warn("Cannot write the sync file", "err", err)
+	}
+}
+
 // syncCommits forces what was published to the disk, while scrapes go on.
 func (srv *Server) syncCommits(ctx context.Context) {
 	for {
