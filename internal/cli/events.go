@@ -9,11 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/codex-exporter/codex-exporter/internal/cli/events"
+	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 )
 
 type eventsOptions struct {
 	format          string
+	since, until    string
 	follow, content bool
 }
 
@@ -34,7 +36,7 @@ With none, all homes are read. Duplicates are removed; no state is kept.`,
 	addFormatFlag(command, &options.format, "json", "text", "hook")
 	flags.BoolVarP(&options.follow, "follow", "f", false, "keep printing what is added to one file, by default the newest session")
 	flags.BoolVar(&options.content, "content", false, "add the text of a stream's messages, reasoning and errors")
-	a.bindTimezoneFlag(flags)
+	a.addSpanFlags(flags, &options.since, &options.until)
 	return command
 }
 
@@ -47,7 +49,11 @@ func runEvents(ctx context.Context, a *app, options eventsOptions, files []strin
 		return err
 	}
 	c := settings.Config
-	printer := events.NewPrinter(a.stdout, options.format, c.Timezone.Location)
+	span, err := query.NewCalendar(c).Between(options.since, options.until, a.now())
+	if err != nil {
+		return usageErrorf("%w", err)
+	}
+	printer := events.NewPrinter(a.stdout, options.format, span, c.Timezone.Location)
 	// With files, the homes only lend them their labels.
 	homes := agents.Find(c, a.env, agents.NoneKnown).Homes
 	if len(files) == 0 {

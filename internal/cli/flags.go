@@ -46,9 +46,13 @@ func addJSONFlag(flags *pflag.FlagSet) {
 
 // addSelectionFlags adds the flags that choose requests.
 func (a *app) addSelectionFlags(flags *pflag.FlagSet, q *query.Query) {
-	flags.StringVar(&q.Since, "since", "", "count from this `TIME`: 2026-10-05, 2026-10, today, yesterday, 14:30, '2026-10-05 14:30', or 5h or 30d ago")
-	flags.StringVar(&q.Until, "until", "", "count up to this `TIME`; a day or a month is included")
+	a.addSpanFlags(flags, &q.Since, &q.Until)
 	addWhereFlag(flags, &q.Where)
+}
+
+func (a *app) addSpanFlags(flags *pflag.FlagSet, since, until *string) {
+	flags.StringVar(since, "since", "", "count from this `TIME`: 2026-10-05, 2026-10, today, yesterday, 14:30, '2026-10-05 14:30', or 5h or 30d ago")
+	flags.StringVar(until, "until", "", "count up to this `TIME`; a day or a month is included")
 	a.bindTimezoneFlag(flags)
 }
 

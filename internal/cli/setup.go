@@ -55,6 +55,9 @@ func (a *app) findHomes(c *config.Config, known func(agent string) []string) ([]
 		}
 		a.logger.Info("There is no home here yet", "path", home.Path)
 	}
+	if found.IsEmpty() {
+		a.logger.Info("No agent has left logs here; to look at made-up ones, run: codex-exporter serve --demo")
+	}
 	for _, p := range found.Unreadable {
 		a.logger.Warn("Cannot look for a home here", "path", p.Path, "err", p.Err)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/query"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -19,14 +20,15 @@ import (
 type Printer struct {
 	out   *bufio.Writer
 	json  *json.Encoder
+	span  query.Span
 	zone  *time.Location
 	print func(*count.Entry) error
 	err   error
 }
 
-// NewPrinter takes the format json, text or hook. Only text shows times in the zone.
-func NewPrinter(w io.Writer, format string, zone *time.Location) *Printer {
-	p := &Printer{out: bufio.NewWriterSize(w, 64<<10), zone: zone}
+// NewPrinter takes the format json, text or hook, and prints only what lies in the span. Only text shows times in the zone.
+func NewPrinter(w io.Writer, format string, span query.Span, zone *time.Location) *Printer {
+	p := &Printer{out: bufio.NewWriterSize(w, 64<<10), span: span, zone: zone}
 	p.json = json.NewEncoder(p.out)
 	p.json.SetEscapeHTML(false)
 	switch format {
@@ -41,7 +43,7 @@ func NewPrinter(w io.Writer, format string, zone *time.Location) *Printer {
 }
 
 func (p *Printer) add(e *count.Entry) {
-	if p.err == nil {
+	if p.err == nil && p.span.Has(e.Time) {
 		p.err = p.print(e)
 	}
 }

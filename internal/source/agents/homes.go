@@ -26,6 +26,14 @@ type Found struct {
 	Unreadable []source.Problem
 }
 
+// IsEmpty reports whether none of the agents' homes exists.
+func (f Found) IsEmpty() bool {
+	return !slices.ContainsFunc(f.Homes, func(home source.Home) bool {
+		isMissing := slices.ContainsFunc(f.Missing, func(m Missing) bool { return m.Path == home.Path })
+		return home.Path != "" && !isMissing
+	})
+}
+
 // Missing is a home, or a pattern, for which there is no folder.
 type Missing struct {
 	Path string
