@@ -58,15 +58,10 @@ release-check:
 dashboards:
 	go run -C dashboards/generate .
 
-# SECTIONS picks some of: scan claude scale extremes scrape idle million questions guard export page.
-bench: build bin/format-1/codex-exporter
+# SECTIONS picks some of: scan claude scale extremes scrape idle million questions guard export page. "-home DIR real" times real logs.
+bench: build
 	.ci/install-tools ccusage
-	go run ./bench -ccusage "$(TOOLS)/ccusage" -released bin/format-1/codex-exporter $(SECTIONS)
-
-# The last release that wrote ledgers of format 1.
-bin/format-1/codex-exporter:
-	source=$$(mktemp -d) && git archive 3bc849c | tar -x -C "$$source" && \
-		CGO_ENABLED=0 go build -C "$$source" -o "$(CURDIR)/$@" ./cmd/codex-exporter && rm -r "$$source"
+	go run ./bench -ccusage "$(TOOLS)/ccusage" $(SECTIONS)
 
 kill-test:
 	go test ./cmd/codex-exporter -run Kills -count 1 -timeout 2h -v -kills 500

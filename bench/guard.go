@@ -22,7 +22,7 @@ var guardLimits = []string{
 
 // guard times the hook before a request in a session of 100 requests. Without serve, the ledger has none of them.
 func (b *bench) guard() {
-	l := b.withAllLogs(b.liveLedger("million", b.program, 1_000_000))
+	l := b.withAllLogs(b.liveLedger("million", 1_000_000))
 	session := synth.NewThread(0, time.Now().Add(-3*time.Hour))
 	transcript := filepath.Join(l.dir, session.Path)
 	for range turnsPerSession {
@@ -47,9 +47,8 @@ func (b *bench) guard() {
 			f, _ := hook("PreModelRequest", guardLimits...)
 			return f
 		})
-		ratio := f[1].time.Seconds() / f[0].time.Seconds()
 		row("`guard`, a million requests and 10,000 logs, "+name,
-			fmt.Sprintf("%.1f ms: %.2f times as long as `--version`", f[1].time.Seconds()*1000, ratio), "3 times at most", ratio <= 3)
+			fmt.Sprintf("%.1f ms: %.2f times as long as `--version`", f[1].time.Seconds()*1000, f[1].over(f[0])))
 	}
 	measure("no `serve`")
 	s := startServer(l.command("serve", "--listen", "127.0.0.1:0"))

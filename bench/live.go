@@ -115,8 +115,7 @@ func (b *bench) scrape() {
 	median, p99 := quantile(times, 0.5), quantile(times, 0.99)
 	row("Scrape with 100 sessions, while 50 files grow",
 		fmt.Sprintf("median %.1f ms, 99th percentile %.1f ms, slowest %.0f ms; %d of %d lacked a request",
-			median.Seconds()*1000, p99.Seconds()*1000, slices.Max(times).Seconds()*1000, behind, scrapes),
-		"99th percentile under 50 ms", p99 < 50*time.Millisecond && behind == 0)
+			median.Seconds()*1000, p99.Seconds()*1000, slices.Max(times).Seconds()*1000, behind, scrapes))
 }
 
 // spent returns a process's time on a core, and the bytes that it has sent to disk.
@@ -157,11 +156,10 @@ func (b *bench) idle() {
 	const window = 10 * time.Minute
 	cases := []struct {
 		home, measure string
-		percent       float64
 		*server
 		cpu     time.Duration
 		written int64
-	}{{home: "1gib", measure: "Idle on 1 GiB", percent: 0.1}, {home: "40000-files", measure: "Idle on 40,000 files", percent: 0.5}}
+	}{{home: "1gib", measure: "Idle on 1 GiB"}, {home: "40000-files", measure: "Idle on 40,000 files"}}
 	for i := range cases {
 		h := b.home(cases[i].home)
 		cases[i].server = b.serve(h)
@@ -177,7 +175,6 @@ func (b *bench) idle() {
 		text := c.metrics()
 		percent := 100 * (cpu - c.cpu).Seconds() / window.Seconds()
 		row(c.measure, fmt.Sprintf("%.3f%% of a core, %d bytes written; %d descriptors, %d goroutines, %d MiB", percent, written-c.written,
-			sum(text, "process_open_fds"), sum(text, "go_goroutines"), sum(text, "process_resident_memory_bytes")>>20),
-			fmt.Sprintf("under %v%%, no writes", c.percent), percent < c.percent && written == c.written)
+			sum(text, "process_open_fds"), sum(text, "go_goroutines"), sum(text, "process_resident_memory_bytes")>>20))
 	}
 }

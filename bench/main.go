@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures the program's speed and memory, beside ccusage on the
-// same files in the same run. docs/performance.md describes the method.
+// same files in the same run. docs/tested.md describes the method.
 package main
 
 import (
@@ -16,8 +16,8 @@ import (
 
 type bench struct {
 	program, ccusage string
-	// released is the program as of the last release of format 1.
-	released string
+	// userHome is a folder with real logs, in their usual places.
+	userHome string
 	// data keeps the generated homes from run to run; scratch is this run's.
 	data, scratch string
 	rounds        int
@@ -59,17 +59,17 @@ func run() {
 	var b bench
 	flag.StringVar(&b.program, "program", "bin/codex-exporter", "the program to measure")
 	flag.StringVar(&b.ccusage, "ccusage", "", "ccusage's native binary")
-	flag.StringVar(&b.released, "released", "", "the last program that wrote format 1")
+	flag.StringVar(&b.userHome, "home", "", "for the section real: a folder with .codex and .claude in it")
 	flag.StringVar(&b.data, "data", ".bench", "where to keep the generated homes, about 19 GiB in all")
 	flag.IntVar(&b.rounds, "rounds", 9, "runs of each timed command")
 	generate := flag.String("generate", "", "only write the named home")
 	requests := flag.Int("requests", 1_000_000, "the size of a ledger that -generate live-NAME has the program write")
 	flag.Parse()
-	for _, path := range []*string{&b.program, &b.ccusage, &b.released, &b.data} {
+	for _, path := range []*string{&b.program, &b.ccusage, &b.data} {
 		*path = must(filepath.Abs(*path))
 	}
 	if name, isLive := strings.CutPrefix(*generate, "live-"); isLive {
-		b.liveLedger(name, b.program, *requests)
+		b.liveLedger(name, *requests)
 		return
 	}
 	if *generate != "" {
@@ -77,16 +77,16 @@ func run() {
 		return
 	}
 
-	sections := []section{{"scan", b.scan}, {"claude", b.claude}, {"scale", b.scale}, {"extremes", b.extremes}, {"scrape", b.scrape}, {"idle", b.idle}, {"million", b.million}, {"questions", b.questions}, {"guard", b.guard}, {"export", b.export}, {"page", b.page}}
+	sections := []section{{"real", b.real}, {"scan", b.scan}, {"claude", b.claude}, {"scale", b.scale}, {"extremes", b.extremes}, {"scrape", b.scrape}, {"idle", b.idle}, {"million", b.million}, {"questions", b.questions}, {"guard", b.guard}, {"export", b.export}, {"page", b.page}}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			check(fmt.Errorf("no section is called %q; use scan, claude, scale, extremes, scrape, idle, million, questions, guard, export or page", name))
+			check(fmt.Errorf("no section is called %q; use real, scan, claude, scale, extremes, scrape, idle, million, questions, guard, export or page", name))
 		}
 	}
 	check(os.MkdirAll(b.data, 0o700))
 	b.scratch = must(os.MkdirTemp(b.data, "scratch-"))
 	defer func() { check(os.RemoveAll(b.scratch)) }()
-	fmt.Printf("%d cores, %s\n\n| Measure | Result | Target |\n|---|---|---|\n", runtime.NumCPU(), runtime.Version())
+	fmt.Printf("%d cores, %s\n\n| Measure | Result |\n|---|---|\n", runtime.NumCPU(), runtime.Version())
 	for _, s := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
 			s.run()
@@ -94,10 +94,4 @@ func run() {
 	}
 }
 
-// row prints one figure. A missed target is marked, but is no failure: timings depend on the machine.
-func row(measure, result, target string, met bool) {
-	if !met {
-		target += " (MISSED)"
-	}
-	fmt.Printf("| %s | %s | %s |\n", measure, result, target)
-}
+func row(measure, result string) { fmt.Printf("| %s | %s |\n", measure, result) }

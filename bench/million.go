@@ -30,10 +30,10 @@ type liveLedger struct {
 	state, program string
 }
 
-// liveLedger has a program write a ledger of some requests, unless that is there.
-func (b *bench) liveLedger(name, program string, requests int) liveLedger {
+// liveLedger has the program write a ledger of some requests, unless that is there.
+func (b *bench) liveLedger(name string, requests int) liveLedger {
 	dir := filepath.Join(b.data, "live-"+name)
-	l := liveLedger{home: home{dir: filepath.Join(dir, "home"), agent: "codex"}, state: filepath.Join(dir, "state"), program: program}
+	l := liveLedger{home: home{dir: filepath.Join(dir, "home"), agent: "codex"}, state: filepath.Join(dir, "state"), program: b.program}
 	if text, err := os.ReadFile(dir + ".json"); err == nil {
 		check(json.Unmarshal(text, &l.truth))
 		return l
@@ -120,10 +120,7 @@ func (s *server) await(metric string, value int64) {
 }
 
 func (l *liveLedger) timed(args ...string) trial {
-	return func() figure {
-		f, _ := timeOnce(l.command(args...))
-		return f
-	}
+	return timed(func() *exec.Cmd { return l.command(args...) })
 }
 
 // export fails unless it prints a line for each request.
@@ -159,26 +156,21 @@ func (l *liveLedger) start() figure {
 
 // liveLedgers are the ledgers of ten thousand and of a million requests, which have the same logs on disk.
 func (b *bench) liveLedgers() (small, large liveLedger) {
-	return b.liveLedger("10000", b.program, 10_000), b.liveLedger("million", b.program, 1_000_000)
+	return b.liveLedger("10000", 10_000), b.liveLedger("million", 1_000_000)
 }
 
 func (b *bench) million() {
 	small, large := b.liveLedgers()
-	released := b.liveLedger("million-format-1", b.released, 1_000_000)
 	large.start() // After a change to the program, the first start makes its checkpoint and its sums anew.
-	for _, args := range [][]string{{"status"}, {"report", "--since", "today"}} {
-		f := race(5*b.rounds, small.timed(args...), large.timed(args...))
-		ratio := f[1].time.Seconds() / f[0].time.Seconds()
-		row(fmt.Sprintf("`%s`, a million requests", strings.Join(args, " ")),
-			fmt.Sprintf("%v: %.2f times as long as with 10,000", f[1], ratio), "1.5 times at most", ratio <= 1.5)
+	compare := func(measure string, rounds int, few, many trial) {
+		f := race(rounds, few, many)
+		row(measure+", a million requests", fmt.Sprintf("%.3f s: %.2f times as long as with 10,000", f[1].time.Seconds(), f[1].over(f[0])))
 	}
-	f := race(3, released.timed("report", "monthly"), large.timed("report", "monthly"), released.start, large.start)
-	for i, measure := range []string{"`report monthly`", "Start of `serve`"} {
-		old, now := f[2*i].time.Seconds(), f[2*i+1].time.Seconds()
-		row(measure+", a million requests", fmt.Sprintf("%.3f s: %.0f times as fast as with format 1 (%.1f s)", now, old/now, old), "10 times", old/now >= 10)
+	for _, args := range [][]string{{"status"}, {"report", "--since", "today"}, {"report", "monthly"}} {
+		compare("`"+strings.Join(args, " ")+"`", 5*b.rounds, small.timed(args...), large.timed(args...))
 	}
-	perRequest := large.size() / large.truth.Requests
-	row("Size of that ledger", fmt.Sprintf("%d bytes a request (format 1: %d)", perRequest, released.size()/released.truth.Requests), "", true)
+	compare("Start of `serve`", 3, small.start, large.start)
+	row("Size of that ledger", fmt.Sprintf("%d bytes a request", large.size()/large.truth.Requests))
 }
 
 func (l *liveLedger) size() int64 { return must(os.Stat(filepath.Join(l.state, "ledger.db"))).Size() }
@@ -186,5 +178,5 @@ func (l *liveLedger) size() int64 { return must(os.Stat(filepath.Join(l.state, "
 func (b *bench) export() {
 	small, large := b.liveLedgers()
 	f := race(1, small.export, large.export)
-	row("`export`, a million requests", fmt.Sprintf("%v (10,000: %v)", f[1], f[0]), "1.5 times the memory at most", f[1].mib <= 1.5*f[0].mib)
+	row("`export`, a million requests", fmt.Sprintf("%v (10,000: %v)", f[1], f[0]))
 }

@@ -73,9 +73,8 @@ func (b *bench) page() {
 		check(fmt.Errorf("%s has %d requests, not a million and %d", copied, got, recent))
 	}
 	f := race(5*b.rounds, without.load(""), with.load(""))
-	ratio := f[1].time.Seconds() / f[0].time.Seconds()
 	row(fmt.Sprintf("The page of 30 days (%d requests), after a million earlier requests", recent),
-		fmt.Sprintf("%.0f ms: %.2f times as long as with none", f[1].time.Seconds()*1000, ratio), "1.5 times at most", ratio <= 1.5)
+		fmt.Sprintf("%.0f ms: %.2f times as long as with none", f[1].time.Seconds()*1000, f[1].over(f[0])))
 
 	alone := race(5*b.rounds, with.load("metrics"))[0].time
 	var slow time.Duration
@@ -87,7 +86,7 @@ func (b *bench) page() {
 	check(<-loading)
 	beside := quantile(times, 0.5)
 	row(fmt.Sprintf("Scrape while the page of all that history loads (%.1f s)", slow.Seconds()),
-		fmt.Sprintf("median %.1f ms; alone %.1f ms", beside.Seconds()*1000, alone.Seconds()*1000), "no wait for the page", beside < slow/10)
+		fmt.Sprintf("median %.1f ms; alone %.1f ms", beside.Seconds()*1000, alone.Seconds()*1000))
 
 	var scrapes []chan error
 	for range 600 {
@@ -97,7 +96,7 @@ func (b *bench) page() {
 		check(<-done)
 	}
 	peak := sum(strings.ReplaceAll(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", without.cmd.Process.Pid)))), " kB", ""), "VmHWM:") >> 10
-	row("600 scrapes at once", fmt.Sprintf("all answered; %d MiB at the peak", peak), "under 128 MiB", peak < 128)
+	row("600 scrapes at once", fmt.Sprintf("all answered; %d MiB at the peak", peak))
 }
 
 // inBackground hands a failure of some work to the caller, which can then stop the servers.

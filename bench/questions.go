@@ -11,13 +11,12 @@ import (
 
 // questions times explain and report window beside status, on the ledger of a million requests.
 func (b *bench) questions() {
-	large := b.liveLedger("million", b.program, 1_000_000)
+	large := b.liveLedger("million", 1_000_000)
 	var sessions struct{ Rows []struct{ Key string } }
 	check(json.Unmarshal(must(large.command("report", "session", "--last", "1", "--json").Output()), &sessions))
 	session := human.ShortID(sessions.Rows[0].Key)
 	f := race(5*b.rounds, large.timed("status"), large.timed("explain", session), large.timed("report", "window", "--last", "2"))
 	for i, measure := range []string{"`explain SESSION`", "`report window --last 2`"} {
-		ratio := f[i+1].time.Seconds() / f[0].time.Seconds()
-		row(measure+", a million requests", fmt.Sprintf("%v: %.2f times as long as `status`", f[i+1], ratio), "2 times at most", ratio <= 2)
+		row(measure+", a million requests", fmt.Sprintf("%v: %.2f times as long as `status`", f[i+1], f[i+1].over(f[0])))
 	}
 }

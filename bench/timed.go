@@ -22,10 +22,12 @@ type figure struct {
 
 func (f figure) String() string { return fmt.Sprintf("%.3f s, %.0f MiB", f.time.Seconds(), f.mib) }
 
-func (f figure) against(peer figure) (text string, ratio float64) {
-	ratio = peer.time.Seconds() / f.time.Seconds()
-	return fmt.Sprintf("%v: %.1f times ccusage's speed", f, ratio), ratio
+func (f figure) against(peer figure) string {
+	return fmt.Sprintf("%v: %.1f times ccusage's speed", f, peer.over(f))
 }
+
+// over says how many times as long one command took as another.
+func (f figure) over(other figure) float64 { return f.time.Seconds() / other.time.Seconds() }
 
 // command has an environment with nothing but the home and scratch folders.
 func (b *bench) command(program string, h home, args ...string) *exec.Cmd {
@@ -66,18 +68,16 @@ func timeOnce(cmd *exec.Cmd) (figure, []byte) {
 	return f, stdout.Bytes()
 }
 
-// firstScan is all that serve does before it is ready.
-func (b *bench) firstScan(h home) trial {
-	return b.onEmptyLedger(h, func() figure {
-		f, _ := timeOnce(b.ours(h, "serve", "--once"))
+func timed(command func() *exec.Cmd) trial {
+	return func() figure {
+		f, _ := timeOnce(command())
 		return f
-	})
+	}
 }
 
-func (b *bench) releasedScan(h home) trial {
-	released := *b
-	released.program = b.released
-	return released.firstScan(h)
+// firstScan is all that serve does before it is ready.
+func (b *bench) firstScan(h home) trial {
+	return b.onEmptyLedger(h, timed(func() *exec.Cmd { return b.ours(h, "serve", "--once") }))
 }
 
 func (b *bench) onEmptyLedger(h home, t trial) trial {
@@ -106,10 +106,7 @@ func (b *bench) report(h home, view string) trial {
 }
 
 func (b *bench) peer(h home) trial {
-	return func() figure {
-		f, _ := timeOnce(b.command(b.ccusage, h, h.agent, "daily", "--json", "--offline"))
-		return f
-	}
+	return timed(func() *exec.Cmd { return b.command(b.ccusage, h, h.agent, "daily", "--json", "--offline") })
 }
 
 // race runs the trials in turn, so that a noisy spell hits all alike. An extra first round fills the page cache.
@@ -134,42 +131,27 @@ func quantile(times []time.Duration, q float64) time.Duration {
 
 func (b *bench) scan() {
 	h := b.home("1gib")
-	live := b.home(replayed)
-	f := race(b.rounds, b.peer(h), b.onEmptyLedger(h, b.report(h, "daily")), b.firstScan(h), b.report(live, "daily"), b.releasedScan(h))
-	peer := f[0]
-	cold := f[1]
-	first := f[2]
-	warm := f[3]
-	row(fmt.Sprintf("ccusage on 1 GiB (%d files, %d requests)", h.truth.Files, h.truth.Requests), peer.String(), "", true)
-	text, ratio := first.against(peer)
-	row("First scan, ledger written", text, "3 times and never below 2, under 64 MiB", ratio >= 3 && first.mib < 64)
-	ratio = first.time.Seconds() / f[4].time.Seconds()
-	row("First scan by the last release of format 1", fmt.Sprintf("%v; ours takes %.2f times as long", f[4], ratio), "no slower", ratio <= 1)
-	text, ratio = cold.against(peer)
-	row("`report`, empty ledger", text, "1 time, under 100 MB", ratio >= 1 && cold.mib < 95)
-	text, ratio = warm.against(peer)
-	row("`report`, up to date, on a ledger that was written live", text, "15 times", ratio >= 15)
+	f := race(b.rounds, b.peer(h), b.firstScan(h), b.onEmptyLedger(h, b.report(h, "daily")), b.report(b.home(replayed), "daily"))
+	row(fmt.Sprintf("ccusage on 1 GiB (%d files, %d requests)", h.truth.Files, h.truth.Requests), f[0].String())
+	row("First scan", f[1].against(f[0]))
+	row("`report`, empty ledger", f[2].against(f[0]))
+	row("`report`, up to date, on a ledger that was written live", f[3].against(f[0]))
 }
 
 func (b *bench) claude() {
 	h := b.home("claude-1gib")
 	f := race(b.rounds, b.peer(h), b.firstScan(h), b.report(h, "daily"))
-	row(fmt.Sprintf("ccusage on 1 GiB of Claude Code logs (%d files, %d requests)", h.truth.Files, h.truth.Requests), f[0].String(), "", true)
-	text, ratio := f[1].against(f[0])
-	row("First scan of those", text, "faster", ratio > 1)
+	row(fmt.Sprintf("ccusage on 1 GiB of Claude Code logs (%d files, %d requests)", h.truth.Files, h.truth.Requests), f[0].String())
+	row("First scan of those", f[1].against(f[0]))
 }
 
 func (b *bench) scale() {
 	small := b.home("1gib")
 	large := b.home("10gib")
 	single := b.home("5gib-file")
-	f := race(5, b.firstScan(small), b.firstScan(large), b.report(large, "daily"), b.firstScan(single), b.report(single, "daily"), b.releasedScan(large))
-	ratio := f[1].time.Seconds() / f[0].time.Seconds()
-	row("First scan of 10 GiB", fmt.Sprintf("%v: %.1f times as long as 1 GiB", f[1], ratio), "11 times at most, under 128 MiB", ratio <= 11 && f[1].mib < 128)
-	ratio = f[1].time.Seconds() / f[5].time.Seconds()
-	row("The same by the last release of format 1", fmt.Sprintf("%v; ours takes %.2f times as long", f[5], ratio), "no slower", ratio <= 1)
-	ratio = f[3].time.Seconds() / (f[1].time.Seconds() / 2)
-	row("First scan of one 5 GiB file", fmt.Sprintf("%v: %.2f times as long as half of the 10 GiB", f[3], ratio), "1.5 times at most, under 128 MiB", ratio <= 1.5 && f[3].mib < 128)
+	f := race(5, b.firstScan(small), b.firstScan(large), b.report(large, "daily"), b.firstScan(single), b.report(single, "daily"))
+	row("First scan of 10 GiB", fmt.Sprintf("%v: %.1f times as long as 1 GiB", f[1], f[1].over(f[0])))
+	row("First scan of one 5 GiB file", fmt.Sprintf("%v: %.2f times as long as half of the 10 GiB", f[3], 2*f[3].over(f[1])))
 }
 
 func (b *bench) extremes() {
@@ -186,6 +168,6 @@ func (b *bench) extremes() {
 			trials[1] = b.scrapedTotals(h)
 		}
 		f := race(1, trials...)
-		row(c.measure, f[0].String(), "under 128 MiB", f[0].mib < 128)
+		row(c.measure, f[0].String())
 	}
 }
