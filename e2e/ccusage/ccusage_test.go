@@ -1,4 +1,4 @@
-// Package ccusage checks docs/ccusage.md against the real ccusage.
+// Package ccusage checks "Coming from ccusage" in docs/reports.md against the real ccusage.
 package ccusage
 
 import (
@@ -21,7 +21,8 @@ func sampleUser(t *testing.T) *harness.Env {
 
 func TestEveryPairOfCommandsRuns(t *testing.T) {
 	env := sampleUser(t)
-	commands, _, _ := strings.Cut(harness.ReadFile(t, harness.Root(t, "docs", "ccusage.md")), "## JSON")
+	_, section, _ := strings.Cut(harness.ReadFile(t, harness.Root(t, "docs", "reports.md")), "## Coming from ccusage")
+	commands, _, _ := strings.Cut(section, "### ccusage's JSON fields")
 	pairs := regexp.MustCompile("(?m)^\\| `(.+?)` \\| `(.+?)` \\|").FindAllStringSubmatch(commands, -1)
 	if len(pairs) == 0 {
 		t.Fatal("the page has no table of commands")
