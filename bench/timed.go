@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,9 +69,12 @@ func timeOnce(cmd *exec.Cmd) (figure, []byte) {
 	return f, stdout.Bytes()
 }
 
+// timed keeps no output, since Linux charges this process's peak memory to the programs that it starts.
 func timed(command func() *exec.Cmd) trial {
 	return func() figure {
-		f, _ := timeOnce(command())
+		cmd := command()
+		cmd.Stdout = io.Discard
+		f, _ := timeOnce(cmd)
 		return f
 	}
 }
