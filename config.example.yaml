@@ -119,7 +119,7 @@ otlp:
   endpoint: ""
   # With no endpoint here, true pushes to the one in OTEL_EXPORTER_OTLP_ENDPOINT. That variable alone turns nothing on.
   enabled: false
-  # Also send each request as a log record: see docs/records.md.
+  # Also send each request as a log record: see docs/otlp.md.
   records: false
   # No record of a request before this day, such as 2026-11-01, is sent.
   since: ""

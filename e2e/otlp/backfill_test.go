@@ -62,7 +62,7 @@ func TestHistoryJoinsScrapedSeries(t *testing.T) {
 	p := harness.StartPrometheus(t, harness.PrometheusOptions{Config: harness.ScrapeConfig(address), DataDir: dataDir, Flags: []string{retention}})
 	checkHistory(t, m, p)
 
-	// The query of docs/backfill.md for when the live samples began.
+	// The query of docs/otlp.md for when the live samples began.
 	first := p.QueryAt("min(min_over_time(timestamp(codex_exporter_ready)[1y:5m]))", time.Now().Add(day))
 	if len(first) != 1 || first[0].Value < float64(began.Unix()) || first[0].Value > float64(time.Now().Unix()+1) {
 		t.Errorf("the first live sample is put at %v, but Prometheus began at %d", first, began.Unix())

@@ -10,7 +10,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 )
 
-// Records gives out each request as a record, with an id and a version. See docs/records.md.
+// Records gives out each request as a record, with an id and a version. See docs/otlp.md.
 type Records struct{ contents *contents }
 
 // Each visits the records of this machine's homes in view, from a start up to an end. A zero one is no limit.

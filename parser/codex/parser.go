@@ -2,7 +2,7 @@
 //
 // A rollout is a transcript, not a bill: it repeats readings, and a fork's file
 // starts with a copy of its parent's. The parser emits each request, turn and
-// tool call that the file's own thread made. docs/counting.md has the rules.
+// tool call that the file's own thread made. docs/agents.md has the rules.
 package codex
 
 import (

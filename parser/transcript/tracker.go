@@ -1,7 +1,7 @@
 // Package transcript follows what a model's context is made of, for the parsers of session logs.
 //
 // A request's input is the previous input, the previous output, and what has arrived since. So usage
-// measures each step exactly, and estimates only divide a step among its items. docs/explain.md has the rules.
+// measures each step exactly, and estimates only divide a step among its items. docs/limits.md has the rules.
 package transcript
 
 import (
