@@ -105,17 +105,9 @@ func (g *guardSetup) install(ctx context.Context, s serve.Settings, _ []string) 
 	}
 	for _, site := range sites {
 		err := site.Install(site.Agent.Name, hooks.Command(cmp.Or(g.env.GOOS, runtime.GOOS), program, site.Agent.Name, flags))
-		if err == nil {
-			err = site.Save()
+		if err := finishInstall(g.stdout, site.File, err); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("cannot install in %s: %w", site.Path, err)
-		}
-		verb := "Already installed in"
-		if site.Changed() {
-			verb = "Installed in"
-		}
-		fmt.Fprintf(g.stdout, "%s %s.\n", verb, site.Path)
 		if !g.system {
 			fmt.Fprintln(g.stdout, site.Agent.Hooks.Trust)
 		}
@@ -126,18 +118,9 @@ func (g *guardSetup) install(ctx context.Context, s serve.Settings, _ []string) 
 func (g *guardSetup) uninstall(_ context.Context, s serve.Settings, _ []string) error {
 	sites, err := g.sites(s.Config)
 	for _, site := range sites {
-		err := site.Uninstall()
-		if err == nil {
-			err = site.Save()
+		if err := finishUninstall(g.stdout, site.File, site.Uninstall()); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("cannot change %s: %w", site.Path, err)
-		}
-		verb := "Not installed in"
-		if site.Changed() {
-			verb = "Removed from"
-		}
-		fmt.Fprintf(g.stdout, "%s %s.\n", verb, site.Path)
 	}
 	return err
 }

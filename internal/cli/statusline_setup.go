@@ -51,17 +51,9 @@ func installStatusLine(ctx context.Context, a *app) error {
 	}
 	for _, file := range files {
 		theirs, err := file.InstallStatusLine(cmp.Or(a.env.GOOS, runtime.GOOS), program, flags)
-		if err == nil {
-			err = file.Save()
+		if err := finishInstall(a.stdout, file, err); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("cannot install in %s: %w", file.Path, err)
-		}
-		verb := "Already installed in"
-		if file.Changed() {
-			verb = "Installed in"
-		}
-		fmt.Fprintf(a.stdout, "%s %s.\n", verb, file.Path)
 		if theirs != "" {
 			fmt.Fprintln(a.stdout, "Your own command still prints the line.")
 		}
@@ -82,18 +74,9 @@ func uninstallStatusLine(a *app) error {
 	}
 	files, err := claudeSettings(a, *settings.Config)
 	for _, file := range files {
-		err := file.UninstallStatusLine()
-		if err == nil {
-			err = file.Save()
+		if err := finishUninstall(a.stdout, file, file.UninstallStatusLine()); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("cannot change %s: %w", file.Path, err)
-		}
-		verb := "Not installed in"
-		if file.Changed() {
-			verb = "Removed from"
-		}
-		fmt.Fprintf(a.stdout, "%s %s.\n", verb, file.Path)
 	}
 	return err
 }
