@@ -14,14 +14,14 @@ import (
 )
 
 // WriteClaude fills a Claude Code home with sessions of all sizes, some with
-// subagents and some forked. Half have the layout of release 2.1.81, where only
-// a response's last line has its final counts, and half that of 2.1.358.
+// subagents and some forked. They have the layout of release 2.1.222.
 func WriteClaude(home string, o Options) (Truth, error) {
-	h := claudeHome{generator: newGenerator(o, 1), dir: home}
+	g := newGenerator(o)
+	h := claudeHome{generator: g, texts: g.newTexts(), dir: home}
 	for h.err == nil && (h.Files == 0 || h.Bytes < o.Bytes) {
 		s := h.session()
-		for range min(200, 1+h.logNormal(2.2, 1.2)) {
-			s.turn(h.requestsInTurn())
+		for range min(200, 1+h.logNormal(9, 1)) {
+			s.turn(1 + h.logNormal(5.5, 1))
 		}
 		s.write(s.id + ".jsonl")
 		if h.chance(0.04) {
@@ -31,8 +31,12 @@ func WriteClaude(home string, o Options) (Truth, error) {
 	return h.Truth, h.err
 }
 
+// hiddenPrompt is the tokens of the system prompt and the tools, which no log shows.
+const hiddenPrompt = 20_000
+
 type claudeHome struct {
 	*generator
+	*texts
 	Truth
 	dir string
 	err error
@@ -41,17 +45,19 @@ type claudeHome struct {
 type claudeSession struct {
 	*claudeHome
 	id, agent, project, model string
-	newer                     bool
-	now                       time.Time
+	// prompt is the id of the present turn's prompt.
+	prompt string
+	now    time.Time
 	// parent is the JSON of the last line's uuid.
 	parent  string
 	context int64
+	unread  unread
 	lines   []byte
 }
 
 func (h *claudeHome) session() *claudeSession {
 	s := &claudeSession{
-		claudeHome: h, project: fmt.Sprintf("project-%d", h.IntN(12)), newer: h.chance(0.5), now: h.anyStart(), parent: "null",
+		claudeHome: h, project: fmt.Sprintf("project-%d", h.IntN(12)), now: h.anyStart(), parent: "null", unread: unread{hiddenPrompt},
 		model: pick(h.generator, "claude-sonnet-4-6", "claude-sonnet-4-6", "claude-opus-4-6"),
 	}
 	s.id = h.uuid7(s.now)
@@ -71,7 +77,7 @@ func (s *claudeSession) fork() {
 	s.id, s.lines = s.uuid7(s.now), nil
 	s.enqueue()
 	s.lines = append(s.lines, bytes.ReplaceAll(lines, []byte(original), []byte(s.id))...)
-	s.turn(s.requestsInTurn())
+	s.turn(5)
 	s.write(s.id + ".jsonl")
 }
 
@@ -88,60 +94,86 @@ func (s *claudeSession) enqueue() {
 // line writes a line of the conversation. NOW among its fields stands for its uuid and time.
 func (s *claudeSession) line(fields string, args ...any) {
 	s.now = s.now.Add(s.wait(20*time.Millisecond, 3*time.Second))
-	uuid, version := strconv.Quote(s.uuid7(s.now)), "2.1.81"
-	if s.newer {
-		version = "2.1.358"
-	}
+	uuid := strconv.Quote(s.uuid7(s.now))
 	s.lines = fmt.Appendf(s.lines, `{"parentUuid":%s,"isSidechain":%t,`, s.parent, s.agent != "")
 	if s.agent != "" {
 		s.lines = fmt.Appendf(s.lines, `"agentId":%q,`, s.agent)
 	}
 	s.lines = fmt.Appendf(s.lines, strings.Replace(fields, "NOW", `"uuid":`+uuid+`,"timestamp":"`+s.now.Format(stampLayout)+`"`, 1), args...)
-	s.lines = fmt.Appendf(s.lines, `,"userType":"external","entrypoint":"cli","cwd":"/home/dev/%s","sessionId":%q,"version":%q,"gitBranch":"main"}`+"\n",
-		s.project, s.id, version)
+	s.lines = fmt.Appendf(s.lines, `,"session_id":%q,"userType":"external","entrypoint":"cli","cwd":"/home/dev/%s","sessionId":%[1]q,`+
+		`"version":"2.1.222","gitBranch":"main"}`+"\n", s.id, s.project)
 	s.parent = uuid
 }
 
 func (s *claudeSession) turn(requests int) {
 	s.now = s.now.Add(s.wait(5*time.Second, 10*time.Minute))
+	began := s.now
 	if s.agent == "" {
 		s.enqueue()
 	}
-	s.line(`"type":"user","message":{"role":"user","content":"%s"},NOW`, s.text(200, 1))
-	if s.newer && s.context == 0 {
-		s.line(`"attachment":{"type":"prompt_snapshot","text":"%s"},"type":"attachment",NOW`, s.text(30_000, 0.2))
-		s.note("api-request-shape", `"shape":{"system":[{"type":"text","text":"%s"}]}`, s.text(80_000, 0.1))
+	s.prompt = s.uuid7(s.now)
+	s.line(`"promptId":%q,"type":"user","message":{"role":"user","content":"%s"},NOW`, s.prompt, s.unread.add(s.speech.cut(350, 1.7)))
+	if s.context == 0 {
+		s.attach("skill_listing", `"content":"%s"`, s.unread.add(s.english.cut(15_000, 0.2)))
 	}
 	for range requests - 1 {
 		s.useTool()
 	}
-	s.respond("end_turn", fmt.Sprintf(`{"type":"text","text":"%s"}`, s.text(500, 0.8)))
+	s.respond("end_turn", fmt.Sprintf(`{"type":"text","text":"%s"}`, s.speech.cut(1900, 0.7)))
 	s.Turns++
-	s.note("last-prompt", `"lastPrompt":"%s"`, s.text(100, 0.5))
+	if s.agent == "" {
+		s.line(`"type":"system","subtype":"turn_duration","durationMs":%d,NOW`, s.now.Sub(began).Milliseconds())
+		s.line(`"type":"system","subtype":"away_summary","content":"%s",NOW`, s.speech.cut(200, 0.3))
+		backup := `"/home/dev/cart.go":{"backupFileName":"5f0c2a9d41b7e386@v2","version":2,"realParentDir":"/home/dev"}`
+		s.note("file-history-snapshot", `"messageId":%q,"snapshot":{"trackedFileBackups":{%s}}`, s.prompt, strings.Repeat(backup+",", s.IntN(36))+backup)
+	}
+}
+
+func (s *claudeSession) attach(kind, fields string, args ...any) {
+	s.line(`"attachment":{"type":"`+kind+`",`+fields+`},"type":"attachment",NOW`, args...)
+}
+
+// noteState writes the short lines that Claude Code repeats every few requests.
+func (s *claudeSession) noteState() {
+	s.note("last-prompt", `"lastPrompt":"%s","leafUuid":%s`, s.speech.cut(150, 0.4), s.parent)
+	s.note("ai-title", `"aiTitle":"Fix the cart"`)
+	s.note("agent-name", `"agentName":"cart"`)
+	s.note("mode", `"mode":"normal"`)
+	s.note("permission-mode", `"permissionMode":"auto"`)
 }
 
 func (s *claudeSession) useTool() {
-	id, tool := s.generator.id("toolu"), pick(s.generator, "Bash", "Bash", "Read", "Read", "Grep", "Edit")
-	delegates := s.agent == "" && s.chance(0.02)
+	id := s.generator.id("toolu")
+	tool := pick(s.generator, "Bash", "Bash", "Bash", "Bash", "Bash", "Bash", "Read", "Edit")
+	delegates := s.agent == "" && s.chance(0.006)
 	if delegates {
 		tool = "Agent"
 	}
-	s.respond("tool_use", fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{"text":"%s"}}`, id, tool, s.text(150, 1.2)))
+	program := pick(s.generator, "cd src && grep -rn", "cd src && git diff", "ls", "python3 -c", "sed -n", "./check.sh")
+	s.respond("tool_use", fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{"command":"%s %s"},"caller":{"type":"direct"}}`,
+		id, tool, program, s.unix.cut(450, 1.1)))
+	if s.chance(0.22) {
+		s.attach("hook_success", `"hookName":"PreToolUse:Bash","toolUseID":%q,"content":"","stdout":"%s","exitCode":0`, id, s.unix.cut(550, 0.4))
+	}
 	if delegates {
 		child := &claudeSession{
 			claudeHome: s.claudeHome, id: s.id, agent: fmt.Sprintf("a%016x", s.Uint64()), project: s.project,
-			model: "claude-haiku-4-5-20251001", newer: s.newer, now: s.now, parent: "null",
+			model: "claude-haiku-4-5-20251001", now: s.now, parent: "null", unread: unread{hiddenPrompt},
 		}
-		child.turn(s.requestsInTurn())
+		child.turn(1 + s.logNormal(20, 0.7))
 		child.write(s.id + "/subagents/agent-" + child.agent + ".jsonl")
 		s.now = child.now
 	}
-	result := fmt.Sprintf(`"%s"`, s.text(1200, 1.4))
+	result := fmt.Sprintf(`"%s"`, s.unread.add(s.unix.cut(800, 1.25)))
 	if s.chance(0.002) {
-		result = fmt.Sprintf(`[{"type":"image","source":{"type":"base64","data":"%s"}}]`, s.blob(200_000, 0.8))
+		result = fmt.Sprintf(`[{"type":"image","source":{"type":"base64","data":"%s"}}]`, s.opaque.cut(40_000, 0.8))
 	}
-	s.line(`"type":"user","message":{"role":"user","content":[{"tool_use_id":%q,"type":"tool_result","content":%s,"is_error":%t}]},NOW,"toolUseResult":{"content":%[2]s}`,
-		id, result, s.chance(0.05))
+	s.line(`"promptId":%q,"type":"user","message":{"role":"user","content":[{"tool_use_id":%q,"type":"tool_result","content":%s,"is_error":%t}]},NOW,`+
+		`"toolUseResult":{"stdout":%[3]s,"stderr":"","interrupted":false},"sourceToolAssistantUUID":%[5]s`, s.prompt, id, result, s.chance(0.05), s.parent)
+	s.attach("total_tokens_reminder", `"text":"<total_tokens>%d tokens left</total_tokens>"`, 1_000_000-s.context)
+	if s.agent == "" && s.chance(0.35) {
+		s.noteState()
+	}
 	s.ToolCalls++
 }
 
@@ -149,27 +181,23 @@ func (s *claudeSession) useTool() {
 func (s *claudeSession) respond(stop, lastBlock string) {
 	t := s.nextTokens()
 	var blocks []string
-	if s.chance(0.5) {
-		blocks = append(blocks, fmt.Sprintf(`{"type":"thinking","thinking":"%s","signature":"%s"}`, s.text(400, 1), s.blob(600, 0.6)))
+	if s.chance(0.66) {
+		blocks = append(blocks, fmt.Sprintf(`{"type":"thinking","thinking":"","signature":"%s"}`, s.opaque.cut(1650, 0.95)))
 	}
-	if stop == "tool_use" && s.chance(0.4) {
-		blocks = append(blocks, fmt.Sprintf(`{"type":"text","text":"%s"}`, s.text(120, 0.7)))
+	if stop == "tool_use" && s.chance(0.3) {
+		blocks = append(blocks, fmt.Sprintf(`{"type":"text","text":"%s"}`, s.speech.cut(170, 0.7)))
 	}
 	id, request := s.generator.id("msg"), s.generator.id("req")
-	if s.newer {
-		s.note("api-request", `"id":%q,"params":{"model":%q},"messages":"%s"`, request, s.model, s.blob(900, 0.3))
-	}
 	for i, block := range append(blocks, lastBlock) {
-		reason, output := strconv.Quote(stop), t.Output
-		if !s.newer && i < len(blocks) {
-			reason, output = "null", 3
+		reason, counts := strconv.Quote(stop), t
+		// In a subagent's log, only a response's last line has its final counts.
+		if s.agent != "" && i < len(blocks) {
+			reason, counts.Output = "null", 3
 		}
-		s.line(`"message":{"id":%q,"type":"message","role":"assistant","model":%q,"content":[%s],"stop_reason":%s,"stop_sequence":null,`+
-			`"usage":{"input_tokens":%d,"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d,`+
-			`"server_tool_use":{"web_search_requests":0,"web_fetch_requests":0},"service_tier":"standard",`+
-			`"cache_creation":{"ephemeral_1h_input_tokens":%d,"ephemeral_5m_input_tokens":%d},"inference_geo":"","iterations":[],"speed":"standard"}},`+
-			`"requestId":%q,"type":"assistant",NOW`,
-			id, s.model, block, reason, t.UncachedInput(), t.CacheWrite, t.CachedInput, output, t.CacheWriteLong, t.CacheWrite-t.CacheWriteLong, request)
+		s.line(`"message":{"model":%q,"id":%q,"type":"message","role":"assistant","content":[%s],"stop_reason":%s,"stop_sequence":null,"stop_details":null,`+
+			`"usage":{%s,"server_tool_use":{"web_search_requests":0,"web_fetch_requests":0},"service_tier":"standard","inference_geo":"not_available",`+
+			`"iterations":[{%[5]s,"type":"message"}],"speed":"standard"},"diagnostics":null},"requestId":%q,"type":"assistant",NOW,"effort":"high"`,
+			s.model, id, block, reason, claudeUsage(counts), request)
 	}
 	s.Requests, s.Tokens = s.Requests+1, s.Tokens.Add(t)
 	if s.observe != nil {
@@ -178,15 +206,22 @@ func (s *claudeSession) respond(stop, lastBlock string) {
 }
 
 func (s *claudeSession) nextTokens() usage.Tokens {
-	if s.context > 160_000 {
+	if s.context > 600_000 {
 		s.line(`"type":"system","subtype":"compact_boundary","content":"Conversation compacted",NOW`)
 		s.context, s.Compactions = 20_000, s.Compactions+1
 	}
-	t := usage.Tokens{CachedInput: s.context, CacheWrite: s.between(200, 5000), Output: s.between(20, 1200)}
+	t := usage.Tokens{CachedInput: s.context, CacheWrite: s.unread.tokens, Output: s.between(20, 1600)}
+	s.unread.tokens = t.Output
 	if s.agent == "" {
 		t.CacheWriteLong = t.CacheWrite
 	}
 	t.Input = t.CachedInput + t.CacheWrite + s.between(1, 10)
 	s.context += t.CacheWrite
 	return t
+}
+
+func claudeUsage(t usage.Tokens) string {
+	return fmt.Sprintf(`"input_tokens":%d,"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d,`+
+		`"cache_creation":{"ephemeral_1h_input_tokens":%d,"ephemeral_5m_input_tokens":%d}`,
+		t.UncachedInput(), t.CacheWrite, t.CachedInput, t.Output, t.CacheWriteLong, t.CacheWrite-t.CacheWriteLong)
 }

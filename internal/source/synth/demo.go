@@ -42,7 +42,7 @@ func NewDemo(home string, o Options) (*Demo, error) {
 
 // newDemo makes the history and the live session in memory. It returns the threads of the history.
 func newDemo(o Options, quota func(time.Time) string) (*Demo, []*Thread) {
-	d := &Demo{g: newGenerator(o, terse)}
+	d := &Demo{g: newGenerator(o)}
 	d.g.quota = quota
 	d.g.demo = true
 	threads := d.history()
@@ -144,7 +144,7 @@ func (d *Demo) session(s setup, start time.Time, turns int) []*Thread {
 	threads := []*Thread{t}
 	for ; turns > 0 && !t.now.After(lastStart); turns-- {
 		t.beginTurn()
-		for range min(g.requestsInTurn(), 28) {
+		for range min(1+g.logNormal(6, 1), 28) {
 			t.now = t.now.Add(g.wait(2*time.Second, 25*time.Second))
 			t.request(d.anyTool())
 		}

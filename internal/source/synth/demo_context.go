@@ -46,11 +46,11 @@ func (t *Thread) demoCall(tool usage.Tool) demoCall {
 	return call
 }
 
-// filler is dense text that looks like about half as many tokens. That keeps the demo small, and its steps believable.
-func filler(tokens int64) string { return strings.Repeat("1,", int(tokens/5)) }
+// dense returns a text that looks like about half as many tokens. That keeps the demo small, and its steps believable.
+func dense(tokens int64) string { return strings.Repeat("1,", int(tokens/5)) }
 
 // instruct adds the project's instructions.
 func (t *Thread) instruct() {
 	t.line("response_item", `{"type":"message","role":"user","content":[{"type":"input_text","text":"# AGENTS.md instructions for %s\n%s"}]}`,
-		t.project, filler(3000))
+		t.project, dense(3000))
 }

@@ -2,8 +2,6 @@ package synth
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -27,40 +25,26 @@ type generator struct {
 
 	// demo makes the steps of a context agree with what is logged.
 	demo bool
-	// scale multiplies the length of all text.
-	scale float64
-	// code is JSON-escaped text, and wordAt the offsets at which it can be cut.
-	code   []byte
-	wordAt []int32
-	base64 []byte
+	// code and noise fill the short texts.
+	code  filler
+	noise noise
 }
 
-func newGenerator(o Options, scale float64) *generator {
+func newGenerator(o Options) *generator {
 	g := &generator{
 		Rand:    rand.New(rand.NewPCG(o.Seed, 0x73796e7468)),
 		end:     o.End,
 		span:    time.Duration(cmp.Or(o.Days, 180)) * day,
 		observe: o.Observe,
-		scale:   scale,
 	}
 	if g.end.IsZero() {
 		g.end = time.Date(2026, 12, 20, 0, 0, 0, 0, time.UTC)
 	}
 	g.quota = g.randomQuota
-
-	words := []string{
+	g.code = g.newFiller(8000, 2200,
 		"func", "return", "err", "nil", "if", ":=", "{", "}", "(", ")", `\"id\"`, `\"status\":`, "switch", "case",
-		"buf", "handler", "limit", `\\w+`, "//", "and", "ü", `\n`, `\n`, `\n\t`, `\n\t\t`,
-	}
-	for range int(400_000 * scale) {
-		g.wordAt = append(g.wordAt, int32(len(g.code)))
-		g.code = append(append(g.code, pick(g, words...)...), ' ')
-	}
-	var noise []byte
-	for range int(scale * (6 << 20) / 8) {
-		noise = binary.LittleEndian.AppendUint64(noise, g.Uint64())
-	}
-	g.base64 = base64.RawStdEncoding.AppendEncode(nil, noise)
+		"buf", "handler", "limit", `\\w+`, "//", "and", "ü", `\n`, `\n`, `\n\t`, `\n\t\t`)
+	g.noise = g.newNoise(125_824)
 	return g
 }
 
@@ -80,21 +64,11 @@ func (g *generator) logNormal(median, sigma float64) int {
 
 func (g *generator) anyStart() time.Time { return g.end.Add(-g.wait(0, g.span)) }
 
-func (g *generator) requestsInTurn() int { return 1 + g.logNormal(6, 1) }
+// text returns a short text that stands for one of about median bytes.
+func (g *generator) text(median, sigma float64) []byte { return g.code.cut(median*terse, sigma) }
 
-// text returns code-like text of about median bytes, escaped for a JSON string.
-func (g *generator) text(median, sigma float64) []byte {
-	const bytesInWord = 4
-	n := min(g.logNormal(median*g.scale, sigma), int(110_000*g.scale)) / bytesInWord
-	first := g.IntN(len(g.wordAt) - n)
-	return g.code[g.wordAt[first]:g.wordAt[first+n]]
-}
-
-func (g *generator) blob(median, sigma float64) []byte {
-	n := min(g.logNormal(median*g.scale, sigma), len(g.base64)*7/8)
-	first := g.IntN(len(g.base64) - n)
-	return g.base64[first : first+n]
-}
+// blob is like text, in base64.
+func (g *generator) blob(median, sigma float64) []byte { return g.noise.cut(median*terse, sigma) }
 
 func (g *generator) uuid7(at time.Time) string {
 	ms := uint64(at.UnixMilli())
@@ -139,5 +113,3 @@ func (g *generator) typicalSetup() setup {
 		effort:    "medium",
 	}
 }
-
-func (g *generator) typicalThread(start time.Time) *Thread { return g.thread(g.typicalSetup(), start) }

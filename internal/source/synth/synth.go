@@ -1,9 +1,9 @@
 // Package synth makes up homes of Codex and of Claude Code whose true totals are known, for
 // benchmarks, tests and the demo. The same options give the same bytes.
 //
-// Line sizes follow those of real rollouts: a median of about 700 bytes, a 99th
-// percentile of about 30 kB, and a rare inline image. Half of the threads have
-// the legacy layout of Codex 0.144, and half the paginated one of 0.177.
+// Write, WriteHuge and WriteClaude follow the shape of real homes: their records and sizes, their escapes and
+// their bytes beyond ASCII. The other threads have few records and short texts. Half of those have the legacy
+// layout of Codex 0.144, and half the paginated one of 0.177.
 package synth
 
 import (
@@ -56,12 +56,13 @@ func (t Truth) Add(u Truth) Truth {
 
 // Write fills home with threads of all sizes.
 func Write(home string, o Options) (Truth, error) {
-	g := newGenerator(o, 1)
+	g := newGenerator(o)
+	texts := g.newTexts()
 	var truth Truth
 	for truth.Files == 0 || truth.Bytes < o.Bytes {
-		t := g.typicalThread(g.anyStart())
-		for range min(200, 1+g.logNormal(2.2, 1.2)) {
-			t.turn(g.requestsInTurn())
+		t := g.fullThread(texts, g.anyStart())
+		for range min(200, 1+g.logNormal(2.5, 1.05)) {
+			t.turn()
 			if err := t.flushIfLarge(home); err != nil {
 				return truth, err
 			}
@@ -76,10 +77,11 @@ func Write(home string, o Options) (Truth, error) {
 
 // WriteTiny fills home with threads of one request and about 3 kB. It ignores o.Bytes.
 func WriteTiny(home string, files int, o Options) (Truth, error) {
-	g := newGenerator(o, terse)
+	g := newGenerator(o)
 	var truth Truth
 	for range files {
-		t := g.typicalThread(g.anyStart())
+		start := g.anyStart()
+		t := g.thread(g.typicalSetup(), start)
 		t.turn(1)
 		if err := t.flush(home); err != nil {
 			return truth, err
@@ -91,10 +93,11 @@ func WriteTiny(home string, files int, o Options) (Truth, error) {
 
 // WriteHuge puts all of o.Bytes into one thread, which starts o.Days before o.End.
 func WriteHuge(home string, o Options) (Truth, error) {
-	g := newGenerator(o, 1)
-	t := g.typicalThread(g.end.Add(-g.span))
+	g := newGenerator(o)
+	texts := g.newTexts()
+	t := g.fullThread(texts, g.end.Add(-g.span))
 	for t.Truth.Bytes < o.Bytes {
-		t.turn(g.requestsInTurn())
+		t.turn()
 		if err := t.flushIfLarge(home); err != nil {
 			return t.Truth, err
 		}
@@ -105,7 +108,7 @@ func WriteHuge(home string, o Options) (Truth, error) {
 // NewThread returns a thread to be written turn by turn. Its text is short, and
 // its layout is paginated for odd seeds.
 func NewThread(seed uint64, start time.Time) *Thread {
-	g := newGenerator(Options{Seed: seed}, terse)
+	g := newGenerator(Options{Seed: seed})
 	s := g.typicalSetup()
 	s.paginated = seed%2 == 1
 	return g.thread(s, start)

@@ -11,7 +11,9 @@ import (
 
 const (
 	contextWindow = 258_400
-	stampLayout   = "2006-01-02T15:04:05.000Z"
+	// fullContext is the size at which a context is compacted.
+	fullContext = 240_000
+	stampLayout = "2006-01-02T15:04:05.000Z"
 )
 
 // setup is what stays the same throughout a thread.
@@ -44,17 +46,22 @@ type Thread struct {
 	turnBegan time.Time
 	// cacheLapsed says that the next request gets nothing from the cache.
 	cacheLapsed bool
-	// These are for the demo: the last call, the tokens since the last request, and how much more than usual commands print.
+	unread      unread
+	// These are for the demo: the last call, and how much more than usual commands print.
 	call      demoCall
-	unread    int64
 	verbosity int64
 }
 
-func (g *generator) thread(s setup, start time.Time) *Thread {
+func (g *generator) emptyThread(s setup, start time.Time) *Thread {
 	start = start.UTC().Truncate(time.Millisecond)
 	t := &Thread{ID: g.uuid7(start), Truth: Truth{Files: 1}, setup: s, g: g, now: start, context: 12_000}
 	t.Path = filepath.FromSlash(start.Format("sessions/2006/01/02/rollout-2006-01-02T15-04-05-") + t.ID + ".jsonl")
+	return t
+}
 
+// thread begins a rollout with few records and short texts.
+func (g *generator) thread(s setup, start time.Time) *Thread {
+	t := g.emptyThread(s, start)
 	version := "0.144.6"
 	mode := "legacy"
 	source := `"cli"`
@@ -66,7 +73,7 @@ func (g *generator) thread(s setup, start time.Time) *Thread {
 	}
 	t.line("session_meta", `{"session_id":%q,"id":%q,"timestamp":%q,"cwd":"/home/dev/%s","originator":"codex-tui",`+
 		`"cli_version":%q,"source":%s,%s"model_provider":"openai","base_instructions":{"text":"%s"},"history_mode":%q}`,
-		t.root(), t.ID, start.Format(stampLayout), s.project, version, source, t.gitField(), g.text(18_000, 0.1), mode)
+		t.root(), t.ID, t.now.Format(stampLayout), s.project, version, source, t.gitField(), g.text(18_000, 0.1), mode)
 	if s.tier != "" {
 		t.line("event_msg", `{"type":"thread_settings_applied","thread_id":%q,"thread_settings":{"service_tier":%q}}`, t.ID, s.tier)
 	}
@@ -123,7 +130,7 @@ func (t *Thread) beginTurn() {
 	t.line("turn_context", `{"turn_id":%q,"cwd":"/home/dev/%s","approval_policy":"never",%s"effort":%q,"user_instructions":"%s"}`,
 		t.turnID, t.project, t.modelField(), t.effort, t.g.text(2000, 0.4))
 	t.message("user", "input_text")
-	t.unread += 40
+	t.unread.tokens += 40
 }
 
 func (t *Thread) modelField() string {
@@ -158,35 +165,41 @@ func (t *Thread) message(role, part string) {
 // request adds one response of the model, and the tool call that it asked for.
 func (t *Thread) request(tool usage.Tool) {
 	g, tokens := t.g, t.nextTokens()
-	t.Truth.Requests++
-	t.Truth.Tokens = t.Truth.Tokens.Add(tokens)
-	if g.observe != nil {
-		g.observe(Request{
-			Time: t.now, Session: t.ID, Root: t.root(), Project: t.project,
-			Model: t.model, Tier: cmp.Or(t.tier, "standard"), Tokens: tokens,
-		})
-	}
-
+	t.count(tokens)
 	call := g.id("call")
-	last := tokenUsage(tokens)
-	total := tokenUsage(t.Truth.Tokens)
 	t.line("response_item", `{"type":"reasoning","summary":[],"encrypted_content":"%s"}`, g.blob(1500, 0.8))
 	t.toolCall(tool, call)
 	if t.paginated {
 		t.line("token_usage_record", `{"thread_id":%q,"turn_id":%q,"session_id":%q,"root_turn_id":%q,"response_id":%q,`+
 			`%s"usage":%s,"turn_token_usage":%s,"thread_token_usage":%s}`,
-			t.ID, t.turnID, t.root(), t.turnID, g.id("resp"), t.modelField(), last, last, total)
+			t.ID, t.turnID, t.root(), t.turnID, g.id("resp"), t.modelField(), tokenUsage(tokens), tokenUsage(tokens), tokenUsage(t.Truth.Tokens))
 	}
 	t.toolResult(tool, call)
 	if g.chance(0.006) {
 		t.line("response_item", `{"type":"message","role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,%s"}]}`,
 			g.blob(450_000, 1))
 	}
-	t.line("event_msg", `{"type":"token_count","info":{"total_token_usage":%s,"last_token_usage":%s,"model_context_window":%d},"rate_limits":%s}`,
-		total, last, contextWindow, g.quota(t.now))
-	if t.context >= 240_000 {
+	t.tokenCount(tokens)
+	if t.context >= fullContext {
 		t.compact()
 	}
+}
+
+// count adds a request to the truth.
+func (t *Thread) count(tokens usage.Tokens) {
+	t.Truth.Requests++
+	t.Truth.Tokens = t.Truth.Tokens.Add(tokens)
+	if t.g.observe != nil {
+		t.g.observe(Request{
+			Time: t.now, Session: t.ID, Root: t.root(), Project: t.project,
+			Model: t.model, Tier: cmp.Or(t.tier, "standard"), Tokens: tokens,
+		})
+	}
+}
+
+func (t *Thread) tokenCount(last usage.Tokens) {
+	t.line("event_msg", `{"type":"token_count","info":{"total_token_usage":%s,"last_token_usage":%s,"model_context_window":%d},"rate_limits":%s}`,
+		tokenUsage(t.Truth.Tokens), tokenUsage(last), contextWindow, t.g.quota(t.now))
 }
 
 // nextTokens grows the context. What the last request sent is cached, in blocks of 128.
@@ -198,7 +211,7 @@ func (t *Thread) nextTokens() usage.Tokens {
 	growth := t.g.between(200, 4000)
 	output := t.g.between(40, 1500)
 	if t.g.demo {
-		growth, t.unread = t.unread, output
+		growth, t.unread.tokens = t.unread.tokens, output
 	}
 	t.context += growth
 	return usage.Tokens{Input: t.context, CachedInput: cached, Output: output, Reasoning: t.g.Int64N(output)}
@@ -209,7 +222,7 @@ func (t *Thread) compact() {
 	if t.compacts {
 		summary := t.g.text(4000, 0.3)
 		if t.g.demo {
-			summary, t.context, t.unread = nil, 16_000, 0
+			summary, t.context, t.unread.tokens = nil, 16_000, 0
 		}
 		t.line("compacted", `{"message":"%s","replacement_history":[]}`, summary)
 		t.Truth.Compactions++

@@ -53,8 +53,8 @@ func (t *Thread) toolResult(tool usage.Tool, id string) {
 			t.ID, t.turnID, kind, id, status, fields, took/time.Second, took%time.Second)
 	}
 	if g.demo {
-		output = []byte(filler(t.call.tokens))
-		t.unread += t.call.tokens
+		output = []byte(dense(t.call.tokens))
+		t.unread.tokens += t.call.tokens
 	}
 	if g.demo && strings.Contains(t.call.arguments, "go test") {
 		output = append([]byte("Process running with session ID 1 "), output...)
