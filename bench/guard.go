@@ -34,16 +34,12 @@ func (b *bench) guard() {
 		command.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"session_id":%q,"transcript_path":%q}`, event, session.ID, transcript))
 		return timeOnce(command)
 	}
-	version := func() figure {
-		f, _ := timeOnce(b.command(b.program, l.home, "--version"))
-		return f
-	}
 	measure := func(name string) {
 		// guard is silent after a fault too.
 		if _, answer := hook("PreToolUse", "CODEX_EXPORTER_BUDGETS_SESSION=0.01"); !bytes.Contains(answer, []byte("deny")) {
 			check(fmt.Errorf("guard did not see the session: %s", answer))
 		}
-		f := race(20*b.rounds, version, func() figure {
+		f := race(20*b.rounds, b.versionOf(b.program), func() figure {
 			f, _ := hook("PreModelRequest", guardLimits...)
 			return f
 		})

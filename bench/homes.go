@@ -55,6 +55,10 @@ func (b *bench) generate(name string) {
 
 func (b *bench) write(name, dir string) (synth.Truth, error) {
 	switch name {
+	case "usual":
+		return synth.Write(dir, synth.Options{Seed: 1, Bytes: 93 << 20, Days: 50})
+	case "claude-usual":
+		return synth.WriteClaude(dir, synth.Options{Seed: 1, Bytes: 33 << 20, Days: 20})
 	case "1gib":
 		return synth.Write(dir, synth.Options{Seed: 1, Bytes: 1 << 30})
 	case replayed:

@@ -77,10 +77,18 @@ func run() {
 		return
 	}
 
-	sections := []section{{"real", b.real}, {"scan", b.scan}, {"claude", b.claude}, {"scale", b.scale}, {"extremes", b.extremes}, {"scrape", b.scrape}, {"idle", b.idle}, {"million", b.million}, {"questions", b.questions}, {"guard", b.guard}, {"export", b.export}, {"page", b.page}}
+	sections := []section{
+		{"real", b.real}, {"usual", b.usual}, {"version", b.version}, {"scan", b.scan}, {"claude", b.claude}, {"scale", b.scale},
+		{"extremes", b.extremes}, {"scrape", b.scrape}, {"long", b.long}, {"idle", b.idle}, {"million", b.million},
+		{"questions", b.questions}, {"guard", b.guard}, {"export", b.export}, {"page", b.page},
+	}
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
 	for _, name := range flag.Args() {
-		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			check(fmt.Errorf("no section is called %q; use real, scan, claude, scale, extremes, scrape, idle, million, questions, guard, export or page", name))
+		if !slices.Contains(names, name) {
+			check(fmt.Errorf("no section is called %q; use one of %s", name, strings.Join(names, ", ")))
 		}
 	}
 	check(os.MkdirAll(b.data, 0o700))

@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 )
@@ -17,6 +16,6 @@ func (b *bench) questions() {
 	session := human.ShortID(sessions.Rows[0].Key)
 	f := race(5*b.rounds, large.timed("status"), large.timed("explain", session), large.timed("report", "window", "--last", "2"))
 	for i, measure := range []string{"`explain SESSION`", "`report window --last 2`"} {
-		row(measure+", a million requests", fmt.Sprintf("%v: %.2f times as long as `status`", f[i+1], f[i+1].over(f[0])))
+		row(measure+", a million requests", f[i+1].beside(f[0], "`status`"))
 	}
 }

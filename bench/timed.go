@@ -15,20 +15,31 @@ import (
 	"time"
 )
 
-// figure is the median time of a command's runs, and the largest peak memory.
+// figure is the median time and CPU time of a command's runs, and the largest peak memory.
 type figure struct {
-	time time.Duration
-	mib  float64
+	time, cpu time.Duration
+	mib       float64
 }
 
-func (f figure) String() string { return fmt.Sprintf("%.3f s, %.0f MiB", f.time.Seconds(), f.mib) }
+func (f figure) String() string {
+	return fmt.Sprintf("%.1f ms, %.1f ms of CPU, %.0f MiB", milliseconds(f.time), milliseconds(f.cpu), f.mib)
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func (f figure) against(peer figure) string {
-	return fmt.Sprintf("%v: %.1f times ccusage's speed", f, peer.over(f))
+	return fmt.Sprintf("%v: %.2f times ccusage's speed, %.2f by CPU time", f, peer.over(f), peer.cpuOver(f))
+}
+
+// beside compares a command with the one that a name stands for.
+func (f figure) beside(other figure, name string) string {
+	return fmt.Sprintf("%v: %.2f times as long as %s, %.2f by CPU time", f, f.over(other), name, f.cpuOver(other))
 }
 
 // over says how many times as long one command took as another.
 func (f figure) over(other figure) float64 { return f.time.Seconds() / other.time.Seconds() }
+
+func (f figure) cpuOver(other figure) float64 { return f.cpu.Seconds() / other.cpu.Seconds() }
 
 // command has an environment with nothing but the home and scratch folders.
 func (b *bench) command(program string, h home, args ...string) *exec.Cmd {
@@ -62,7 +73,7 @@ func timeOnce(cmd *exec.Cmd) (figure, []byte) {
 	if err := cmd.Run(); err != nil {
 		check(fmt.Errorf("%v: %w\n%s", cmd.Args, err, &stderr))
 	}
-	f := figure{time: time.Since(began)}
+	f := figure{time: time.Since(began), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 	if used, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		f.mib = float64(used.Maxrss) / 1024
 	}
@@ -115,15 +126,20 @@ func (b *bench) peer(h home) trial {
 
 // race runs the trials in turn, so that a noisy spell hits all alike. An extra first round fills the page cache.
 func race(rounds int, trials ...trial) []figure {
-	times, figures := make([][]time.Duration, len(trials)), make([]figure, len(trials))
+	times := make([][]time.Duration, len(trials))
+	cpuTimes := make([][]time.Duration, len(trials))
+	figures := make([]figure, len(trials))
 	for range rounds + 1 {
 		for i, t := range trials {
 			f := t()
-			times[i], figures[i].mib = append(times[i], f.time), max(figures[i].mib, f.mib)
+			times[i] = append(times[i], f.time)
+			cpuTimes[i] = append(cpuTimes[i], f.cpu)
+			figures[i].mib = max(figures[i].mib, f.mib)
 		}
 	}
 	for i := range figures {
 		figures[i].time = quantile(times[i][1:], 0.5)
+		figures[i].cpu = quantile(cpuTimes[i][1:], 0.5)
 	}
 	return figures
 }
@@ -131,6 +147,16 @@ func race(rounds int, trials ...trial) []figure {
 func quantile(times []time.Duration, q float64) time.Duration {
 	slices.Sort(times)
 	return times[int(q*float64(len(times)))]
+}
+
+func (b *bench) versionOf(program string) trial {
+	return timed(func() *exec.Cmd { return b.command(program, home{agent: "codex"}, "--version") })
+}
+
+func (b *bench) version() {
+	f := race(20*b.rounds, b.versionOf(b.ccusage), b.versionOf(b.program))
+	row("`ccusage --version`", f[0].String())
+	row("`--version`", f[1].beside(f[0], "ccusage's"))
 }
 
 func (b *bench) scan() {
