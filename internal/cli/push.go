@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -26,13 +25,6 @@ func bindRecordsFlag(a *app, flags *pflag.FlagSet) {
 	a.flags.Bind(flags, "otlp-records", "otlp.records", "also send each request as an OTLP log record")
 }
 
-// pushOptions are the flags of a push that are not settings.
-type pushOptions struct {
-	ephemeral, resend bool
-	// within, if set, is how long a single push may take, retries included.
-	within time.Duration
-}
-
 // warnOfUnusedSettings says which of the push's settings and standard variables have no effect.
 func warnOfUnusedSettings(a *app, c *config.Config) {
 	for _, notice := range c.Unused() {
@@ -44,14 +36,14 @@ func warnOfUnusedSettings(a *app, c *config.Config) {
 }
 
 // checkPush fails if a flag asks for a push that has no endpoint. If another source asks, it only warns.
-func checkPush(a *app, c *config.Config, options pushOptions) error {
+func checkPush(a *app, c *config.Config, options serve.PushOptions) error {
 	warnOfUnusedSettings(a, c)
 	recordsLackEndpoint := c.OTLP.Records && c.ForRecords() == nil
 	pushLacksEndpoint := c.OTLP.Enabled && !c.Pushes()
 	switch {
-	case options.ephemeral && !c.Pushes():
+	case options.Ephemeral && !c.Pushes():
 		return usageErrorf("--ephemeral %s", needsEndpoint)
-	case options.resend && c.ForRecords() == nil:
+	case options.Resend && c.ForRecords() == nil:
 		return usageErrorf("--resend-records needs --otlp-records, and an endpoint")
 	case recordsLackEndpoint && c.Origin("otlp.records").Source == config.FromFlag:
 		return usageErrorf("--otlp-records %s", needsEndpoint)
@@ -65,16 +57,16 @@ func checkPush(a *app, c *config.Config, options pushOptions) error {
 	return nil
 }
 
-func newPusher(ctx context.Context, a *app, c *config.Config, options pushOptions) (serve.Pusher, error) {
+func newPusher(ctx context.Context, a *app, c *config.Config, options serve.PushOptions) (serve.Pusher, error) {
 	if err := checkPush(a, c, options); err != nil {
 		return serve.Pusher{}, err
 	}
-	return serve.NewPusher(ctx, c, serve.PushOptions{Ephemeral: options.ephemeral, Resend: options.resend}, a.logger)
+	return serve.NewPusher(ctx, c, options, a.logger)
 }
 
 // scanAndPush reads the logs as serve does, and pushes once if there is an
 // endpoint. It fails with ledger.ErrServing if a serve has the state folder.
-func scanAndPush(ctx context.Context, a *app, settings serve.Settings, options pushOptions) (err error) {
+func scanAndPush(ctx context.Context, a *app, settings serve.Settings, options serve.PushOptions) (err error) {
 	pusher, err := newPusher(ctx, a, settings.Config, options)
 	if err != nil {
 		return err
@@ -84,7 +76,7 @@ func scanAndPush(ctx context.Context, a *app, settings serve.Settings, options p
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
-	if options.ephemeral && l.Counters.HasPublished() {
+	if options.Ephemeral && l.Counters.HasPublished() {
 		a.logger.Warn("This state folder has served or pushed before, and --ephemeral sends that usage again under a new instance",
 			"dir", settings.Config.StateDir)
 	}
@@ -93,24 +85,24 @@ func scanAndPush(ctx context.Context, a *app, settings serve.Settings, options p
 		return err
 	}
 	defer server.NotifyOnce(ctx)
-	return pusher.Once(ctx, server, options.within)
+	return pusher.Once(ctx, server)
 }
 
 // afterRun bounds the push that holds up a finished job, unless the user has chosen a timeout.
-func afterRun(c *config.Config, ephemeral bool) pushOptions {
+func afterRun(c *config.Config, ephemeral bool) serve.PushOptions {
 	if c.Origin("otlp.timeout").Source != config.FromDefault {
-		return pushOptions{ephemeral: ephemeral, within: c.OTLP.Timeout}
+		return serve.PushOptions{Ephemeral: ephemeral, Within: c.OTLP.Timeout}
 	}
-	return pushOptions{ephemeral: ephemeral, within: serve.LastPushTime}
+	return serve.PushOptions{Ephemeral: ephemeral, Within: serve.LastPushTime}
 }
 
 // startPushing starts a Pusher. A fault in variables that may be meant for another program does not keep serve from serving.
-func startPushing(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions) (finish func(), err error) {
+func startPushing(ctx context.Context, a *app, server *serve.Server, c *config.Config, options serve.PushOptions) (finish func(), err error) {
 	pusher, err := newPusher(ctx, a, c, options)
 	if err == nil {
 		return pusher.Start(ctx, server), nil
 	}
-	if c.EndpointIsShared() && c.Listen != config.ListenOff && !options.resend {
+	if c.EndpointIsShared() && c.Listen != config.ListenOff && !options.Resend {
 		a.logger.Error("Cannot push to the endpoint in the environment; serving without the push", "err", err)
 		return func() {}, nil
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/launch"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/run"
+	"github.com/codex-exporter/codex-exporter/internal/serve"
 	"github.com/codex-exporter/codex-exporter/internal/source"
 	"github.com/codex-exporter/codex-exporter/internal/source/agents"
 	"github.com/codex-exporter/codex-exporter/internal/source/spool"
@@ -160,9 +161,9 @@ func cannotRun(a *app, name string, err error) error {
 // end together take turns, or one would take the other for such a serve.
 func pushAfterRun(ctx context.Context, a *app, c *config.Config, ephemeral bool) error {
 	if !c.Pushes() && !ephemeral {
-		return checkPush(a, c, pushOptions{})
+		return checkPush(a, c, serve.PushOptions{})
 	}
-	fetchPricesIfDue(ctx, a, c, afterRun(c, ephemeral).within)
+	fetchPricesIfDue(ctx, a, c, afterRun(c, ephemeral).Within)
 	settings, err := a.readSettings()
 	if err != nil {
 		return err

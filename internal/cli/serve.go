@@ -19,7 +19,7 @@ import (
 type serveOptions struct {
 	once bool
 	demo bool
-	pushOptions
+	serve.PushOptions
 }
 
 func serveCommand(a *app) *cobra.Command {
@@ -34,14 +34,17 @@ func serveCommand(a *app) *cobra.Command {
 	a.bindListenFlags(flags)
 	flags.BoolVar(&options.once, "once", false, "scan, push if the push is on, and exit")
 	flags.BoolVar(&options.demo, "demo", false, "serve 30 days of made-up usage, from a temporary home and state")
-	flags.BoolVar(&options.ephemeral, "ephemeral", false, "with --once, for a job that starts with no state: push as a new instance, from zero")
+	flags.BoolVar(&options.Ephemeral, "ephemeral", false, "with --once, for a job that starts with no state: push as a new instance, from zero")
 	bindOTLPFlags(a, flags)
 	bindRecordsFlag(a, flags)
-	flags.BoolVar(&options.resend, "resend-records", false, "send all records again, as for a new warehouse")
+	flags.BoolVar(&options.Resend, "resend-records", false, "send all records again, as for a new warehouse")
 	return command
 }
 
 func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
+	if options.Ephemeral && !options.once {
+		return usageErrorf("--ephemeral needs --once")
+	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// Asked for early, since the default is to die.
@@ -49,7 +52,7 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	if options.ephemeral {
+	if options.Ephemeral {
 		a.flags.AskForPush()
 	}
 	if options.demo {
@@ -64,9 +67,7 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 		return err
 	}
 	if options.once {
-		return scanAndPush(ctx, a, settings, options.pushOptions)
-	} else if options.ephemeral {
-		return usageErrorf("--ephemeral needs --once")
+		return scanAndPush(ctx, a, settings, options.PushOptions)
 	}
 	reloader := serve.NewReloader(settings.Config, func() (serve.Settings, error) { return reloadForServe(a, settings.Config.StateDir) })
 	l, err := a.openLedger(ctx, settings, ledger.Serve)
@@ -82,11 +83,11 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 		env = config.Env{} // The demo says nothing of the user's own logs.
 	}
 	server := serve.NewServer(l, settings, env, a.logger, a.now)
-	return followLogs(ctx, a, server, settings.Config, options.pushOptions, func(ctx context.Context) { reloader.Run(ctx, server, hangups) })
+	return followLogs(ctx, a, server, settings.Config, options.PushOptions, func(ctx context.Context) { reloader.Run(ctx, server, hangups) })
 }
 
 // followLogs runs the server and all that serves it, until a signal or a failure.
-func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Config, options pushOptions, reload func(context.Context)) error {
+func followLogs(ctx context.Context, a *app, server *serve.Server, c *config.Config, options serve.PushOptions, reload func(context.Context)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	finishPushing, err := startPushing(ctx, a, server, c, options)
 	if err != nil {

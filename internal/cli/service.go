@@ -83,7 +83,7 @@ func serviceSpec(a *app) (config.Config, service.Spec, error) {
 		return c, service.Spec{}, err
 	}
 	a.logger = c.Log.Logger(a.stderr)
-	if err := checkPush(a, &c, pushOptions{}); err != nil {
+	if err := checkPush(a, &c, serve.PushOptions{}); err != nil {
 		return c, service.Spec{}, err
 	}
 	if err := serve.CheckWebConfig(&c); err != nil {

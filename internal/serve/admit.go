@@ -18,13 +18,13 @@ const (
 	placeTimeout = writeTimeout - 10*time.Second
 )
 
-// admit has the newest bytes read before each request, and bounds the requests in flight.
+// admit calls refresh before each request, and bounds the requests in flight.
 // Each handler has places of its own, so slow pages keep no scrape waiting.
-func (srv *Server) admit(next http.Handler) http.Handler {
+func admit(refresh func(context.Context), next http.Handler) http.Handler {
 	held := semaphore.NewWeighted(heldAtOnce)
 	making := semaphore.NewWeighted(madeAtOnce)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		srv.Refresh(r.Context())
+		refresh(r.Context())
 		ctx, cancel := context.WithTimeout(r.Context(), placeTimeout)
 		defer cancel()
 		answer := &buffered{ResponseWriter: w}

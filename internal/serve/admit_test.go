@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -20,7 +21,7 @@ func TestRequestsWaitForAPlace(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var inFlight, answered, refused atomic.Int64
-			handler := newTestServer(t, t.TempDir()).admit(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			handler := admit(func(context.Context) {}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 				if n := inFlight.Add(1); n > 2 {
 					t.Errorf("%d requests are in flight", n)
 				}
@@ -56,7 +57,7 @@ func (stalled) Write(p []byte) (int, error) {
 
 func TestSomeStalledClientsHoldUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		routes := newTestServer(t, t.TempDir()).Routes()
+		routes := newTestServer(t, t.TempDir()).routes()
 		var clients sync.WaitGroup
 		defer clients.Wait()
 		for range 31 {

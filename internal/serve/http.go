@@ -34,13 +34,10 @@ const (
 
 // Handler returns all routes, as they are served on a listener.
 func (srv *Server) Handler(listener net.Listener, demo bool) http.Handler {
-	allowed := func() (names []string) {
-		srv.Read(func(s *State) { names = s.Config.Web.AllowedHosts })
-		return names
-	}
-	pages := srv.admit(srv.pages(demo))
-	mux := srv.Routes()
-	if !IsLoopback(listener) {
+	allowed := func() []string { return srv.state.settings().Config.Web.AllowedHosts }
+	pages := admit(srv.Refresh, srv.pages(demo))
+	mux := srv.routes()
+	if !isLoopback(listener) {
 		mux.Handle("GET /", pages)
 		return mux
 	}
@@ -48,23 +45,23 @@ func (srv *Server) Handler(listener net.Listener, demo bool) http.Handler {
 	return page.GuardBrowsers(mux, allowed)
 }
 
-// Routes returns the routes for scrapers and probes.
-func (srv *Server) Routes() *http.ServeMux {
+// routes returns the routes for scrapers and probes.
+func (srv *Server) routes() *http.ServeMux {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		exporter.NewCollector(srv.Snapshot),
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
-	metrics := promhttp.HandlerFor(srv.withoutDisabled(registry), promhttp.HandlerOpts{
+	metrics := promhttp.HandlerFor(withoutDisabled(registry, srv.state), promhttp.HandlerOpts{
 		ErrorLog: slog.NewLogLogger(srv.logger.Handler(), slog.LevelDebug), ErrorHandling: promhttp.ContinueOnError,
 	})
 
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", srv.admit(metrics))
+	mux.Handle("GET /metrics", admit(srv.Refresh, metrics))
 	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Healthy.\n") })
 	mux.HandleFunc("GET /-/ready", func(w http.ResponseWriter, _ *http.Request) {
-		if !srv.IsReady() {
+		if !srv.state.isReady() {
 			http.Error(w, "The first scan has not ended.", http.StatusServiceUnavailable)
 			return
 		}
@@ -74,11 +71,10 @@ func (srv *Server) Routes() *http.ServeMux {
 }
 
 // withoutDisabled applies metrics.disable to the Go and process metrics too.
-func (srv *Server) withoutDisabled(g prometheus.Gatherer) prometheus.GathererFunc {
+func withoutDisabled(g prometheus.Gatherer, state *sharedState) prometheus.GathererFunc {
 	return func() ([]*dto.MetricFamily, error) {
 		families, err := g.Gather()
-		var c *config.Config
-		srv.Read(func(s *State) { c = s.Config })
+		c := state.settings().Config
 		return slices.DeleteFunc(families, func(f *dto.MetricFamily) bool { return metrics.Disabled(c, f.GetName()) }), err
 	}
 }
@@ -101,7 +97,7 @@ func Listen(ctx context.Context, c *config.Config, logger *slog.Logger) (net.Lis
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	encrypted, guarded := webconfig.Protection(c.Web.ConfigFile)
-	if !IsLoopback(listener) && (!encrypted || !guarded) {
+	if !isLoopback(listener) && (!encrypted || !guarded) {
 		logger.Warn("Listening beyond loopback without both TLS and authentication: the network can see projects and spend; see --web.config.file",
 			"address", listener.Addr().String())
 	}
@@ -113,8 +109,8 @@ func Listen(ctx context.Context, c *config.Config, logger *slog.Logger) (net.Lis
 	return listener, nil
 }
 
-// IsLoopback reports whether only this machine can reach a listener.
-func IsLoopback(l net.Listener) bool {
+// isLoopback reports whether only this machine can reach a listener.
+func isLoopback(l net.Listener) bool {
 	address, ok := l.Addr().(*net.TCPAddr)
 	return ok && address.IP.IsLoopback()
 }

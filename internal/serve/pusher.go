@@ -23,21 +23,23 @@ type PushOptions struct {
 	Ephemeral bool
 	// Resend starts over with the first record.
 	Resend bool
+	// Within, if set, is how long a single push may take, retries included.
+	Within time.Duration
 }
 
 // Pusher sends a Server's metrics and records by OTLP.
 type Pusher struct {
 	// metrics and records are each nil without an endpoint.
-	metrics   *push.Client
-	records   *push.Records
-	otlp      config.OTLP
-	ephemeral bool
-	logger    *slog.Logger
+	metrics *push.Client
+	records *push.Records
+	otlp    config.OTLP
+	options PushOptions
+	logger  *slog.Logger
 }
 
 // NewPusher checks the settings, and sends nothing. If the push is off, the Pusher does nothing.
 func NewPusher(ctx context.Context, c *config.Config, options PushOptions, logger *slog.Logger) (p Pusher, err error) {
-	p = Pusher{otlp: c.OTLP, ephemeral: options.Ephemeral, logger: logger}
+	p = Pusher{otlp: c.OTLP, options: options, logger: logger}
 	if !c.Pushes() {
 		return p, nil
 	}
@@ -61,9 +63,9 @@ func NewPusher(ctx context.Context, c *config.Config, options PushOptions, logge
 	return p, nil
 }
 
-// Once makes a single push. A limit other than 0 bounds its time, retries included.
-func (p Pusher) Once(ctx context.Context, server *Server, limit time.Duration) error {
-	if err := p.pushAndClose(ctx, server, limit); err != nil {
+// Once makes a single push, for a Server that does not Run.
+func (p Pusher) Once(ctx context.Context, server *Server) error {
+	if err := p.pushAndClose(ctx, server, p.options.Within); err != nil {
 		return err
 	}
 	if p.metrics != nil {
@@ -81,21 +83,22 @@ func (p Pusher) Start(ctx context.Context, server *Server) (finish func()) {
 		return func() {}
 	}
 	ctx, stop := context.WithCancel(ctx)
+	box := outbox{Server: server, running: true}
 	var pushing sync.WaitGroup
 	if p.metrics != nil {
 		p.logger.Info("Pushing", "endpoint", p.metrics.Endpoint(), "protocol", p.otlp.Protocol, "interval", p.otlp.Interval)
-		server.ExpectPushes()
-		pushing.Go(func() { p.metrics.Run(ctx, server) })
+		server.health.pushes.Store(true)
+		pushing.Go(func() { p.metrics.Run(ctx, box) })
 	}
 	if p.records != nil {
 		p.logger.Info("Sending records", "endpoint", p.records.Endpoint())
-		server.ExpectRecords()
-		pushing.Go(func() { p.records.Run(ctx, server) })
+		server.health.sendsRecords.Store(true)
+		pushing.Go(func() { p.records.Run(ctx, box) })
 	}
 	return func() {
 		stop()
 		pushing.Wait()
-		if server.IsReady() {
+		if server.state.isReady() {
 			p.pushAtStop(context.WithoutCancel(ctx), server)
 		}
 	}
@@ -127,12 +130,12 @@ func (p Pusher) pushAndClose(ctx context.Context, server *Server, limit time.Dur
 	if p.records != nil {
 		defer p.records.Close()
 		p.records.Retries = push.FinalRetries
-		sending.Go(func() { errRecords = p.records.Send(ctx, server) })
+		sending.Go(func() { errRecords = p.records.Send(ctx, outbox{Server: server}) })
 	}
 	if p.metrics != nil {
 		defer p.metrics.Close()
 		p.metrics.Retries = push.FinalRetries
-		if p.ephemeral {
+		if p.options.Ephemeral {
 			errMetrics = p.metrics.PushFromZero(ctx, server.Snapshot())
 		} else {
 			errMetrics = p.metrics.Push(ctx, server.Snapshot())

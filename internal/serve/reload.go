@@ -63,7 +63,7 @@ func (r *Reloader) Run(ctx context.Context, srv *Server, requests <-chan os.Sign
 			}
 		}
 		r.loaded = r.stamps()
-		srv.Reload(ctx, r.loadChecked)
+		srv.reload(ctx, r.loadChecked)
 		nudge(reloaded)
 	}
 }

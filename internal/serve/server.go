@@ -4,8 +4,6 @@ package serve
 import (
 	"context"
 	"log/slog"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/exporter"
@@ -29,90 +27,58 @@ type Settings struct {
 
 // Server owns the ledger. One goroutine, in Run, reads logs; any may ask for totals.
 type Server struct {
-	env        config.Env
-	logger     *slog.Logger
-	now        func() time.Time
-	started    time.Time
-	ledger     *ledger.Ledger
-	follower   *follow.Follower
-	loop       loop
-	syncFolder *syncFolder
-
+	env    config.Env
+	logger *slog.Logger
+	now    func() time.Time
+	state  *sharedState
+	health *health
+	// scanner belongs to Run while that is running. The channels take requests to it.
+	scanner   *scanner
 	refreshes chan chan struct{}
 	reloads   chan Settings
-	ready     chan struct{}
-	unsynced  chan struct{}
-	wake      chan struct{}
-	upkeep    chan upkeepJob
-	// upkeeping says that a job is under way, and suspect that the next scan must check the ledger.
-	upkeeping, suspect atomic.Bool
-	// backupAfter puts off the next backup, in Unix milliseconds.
-	backupAfter atomic.Int64
-	// sendsRecords says that the records need their versions.
-	sendsRecords bool
-
-	saveErrors   atomic.Int64
-	lastSweep    atomic.Int64
-	reloadFailed atomic.Bool
-	pushes       pushCounts
-	outbox       outbox
-	// cannotRead and cannotSave say that the latest attempt failed.
-	cannotRead, cannotSave atomic.Bool
-	gaps                   atomic.Pointer[gaps]
-
-	// mu guards what readers see.
-	mu    sync.Mutex
-	state State
-	// changed is closed when the usage or the settings change. It is nil while no one waits.
-	changed chan struct{}
-}
-
-// State is what the server shows.
-type State struct {
-	Settings
-	// Applied is when the settings took effect.
-	Applied time.Time
-	// Totals is nil until the first scan ends.
-	Totals *metrics.Totals
-	// Skipped counts the skipped records by reason.
-	Skipped map[string]int64
-	// Losses are those that wait to be acknowledged.
-	Losses []ledger.Loss
-	// OpenLedger opens the ledger to be read, on a connection of its own. It may be kept. It is nil while Totals is.
-	OpenLedger func() (*ledger.Ledger, error)
+	cursors   chan cursorToStore
 }
 
 // NewServer returns a Server of a ledger that is open for serving.
 func NewServer(l *ledger.Ledger, s Settings, env config.Env, logger *slog.Logger, now func() time.Time) *Server {
-	srv := &Server{
-		env: env, logger: logger, now: now, started: now(), ledger: l, follower: follow.New(l, logger),
-		refreshes: make(chan chan struct{}), reloads: make(chan Settings), ready: make(chan struct{}),
-		unsynced: make(chan struct{}, 1), wake: make(chan struct{}, 1), upkeep: make(chan upkeepJob, 1),
-		syncFolder: &syncFolder{ledger: l, logger: logger, now: now},
-		state:      State{Settings: s}, sendsRecords: s.Config.OTLP.Records,
+	follower := follow.New(l, logger)
+	state := &sharedState{shown: shown{Settings: s}, ready: make(chan struct{})}
+	health := &health{started: now(), stats: &follower.Stats}
+	health.cannotReload.Store(s.PricesFault != nil)
+	folder := &syncFolder{ledger: l, logger: logger, now: now}
+	scanner := &scanner{
+		ledger: l, follower: follower, logger: logger, now: now, health: health, syncFolder: folder,
+		homes:     &homeFinder{env: env, logger: logger},
+		publisher: &publisher{ledger: l, now: now, state: state, sendsRecords: s.Config.OTLP.Records},
+		upkeep:    newUpkeep(l, folder, health, logger, now),
 	}
-	srv.outbox.marks = make(chan mark)
-	srv.reloadFailed.Store(s.PricesFault != nil)
-	srv.apply(s)
-	return srv
+	scanner.apply(s)
+	return &Server{
+		env: env, logger: logger, now: now, state: state, health: health, scanner: scanner,
+		refreshes: make(chan chan struct{}), reloads: make(chan Settings), cursors: make(chan cursorToStore),
+	}
+}
+
+// Scan looks at every log, and brings the totals up to date. It must not be called while Run is running.
+func (srv *Server) Scan(ctx context.Context) error { return srv.scanner.scan(ctx) }
+
+// ScanOnce is Scan and the upkeep, for a process that does not Run.
+func (srv *Server) ScanOnce(ctx context.Context) error {
+	upkeep := srv.scanner.upkeep
+	upkeep.planQuickCheck()
+	if err := srv.Scan(ctx); err != nil {
+		return err
+	}
+	upkeep.backUpNow()
+	return nil
 }
 
 // Ready is closed when usage is first published.
-func (srv *Server) Ready() <-chan struct{} { return srv.ready }
-
-// IsReady reports whether Ready is closed.
-func (srv *Server) IsReady() bool {
-	select {
-	case <-srv.ready:
-		return true
-	default:
-		return false
-	}
-}
+func (srv *Server) Ready() <-chan struct{} { return srv.state.ready }
 
 // Refresh has Run check the active logs, and waits a short while for that.
 func (srv *Server) Refresh(ctx context.Context) {
-	if !srv.IsReady() {
+	if !srv.state.isReady() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, refreshWait)
@@ -129,10 +95,10 @@ func (srv *Server) Refresh(ctx context.Context) {
 	}
 }
 
-// Reload hands Run new settings, or keeps the old ones if load fails.
-func (srv *Server) Reload(ctx context.Context, load func() (Settings, error)) {
+// reload hands Run new settings, or keeps the old ones if load fails.
+func (srv *Server) reload(ctx context.Context, load func() (Settings, error)) {
 	s, err := load()
-	srv.reloadFailed.Store(err != nil)
+	srv.health.cannotReload.Store(err != nil)
 	if err != nil {
 		srv.logger.Error("Cannot reload; keeping the old settings and prices", "err", err)
 		return
@@ -143,22 +109,16 @@ func (srv *Server) Reload(ctx context.Context, load func() (Settings, error)) {
 	}
 }
 
-// Read calls look with the state, which it must not keep. It holds up scrapes meanwhile.
-func (srv *Server) Read(look func(*State)) {
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	look(&srv.state)
-}
-
 // Snapshot returns the metrics as they are; see Refresh. Until the first scan
 // ends it has only the exporter's own: else months of history would show as one spike.
 func (srv *Server) Snapshot() *exporter.Snapshot {
-	srv.mu.Lock()
-	b := metrics.NewBuilder(srv.state.Config, srv.now())
-	if srv.state.Totals != nil {
-		srv.state.Totals.Collect(b)
-	}
-	srv.collectOwn(b)
-	srv.mu.Unlock()
+	var b *metrics.Builder
+	srv.state.read(func(s *shown) {
+		b = metrics.NewBuilder(s.Config, srv.now())
+		if s.Totals != nil {
+			s.Totals.Collect(b)
+		}
+		srv.health.collect(b, s)
+	})
 	return b.Snapshot()
 }

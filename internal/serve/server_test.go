@@ -36,7 +36,7 @@ func newServerWith(t *testing.T, c config.Config, home string) *Server {
 
 func get(srv *Server, path string) (status int, body string) {
 	w := httptest.NewRecorder()
-	srv.Routes().ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	srv.routes().ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 	return w.Code, w.Body.String()
 }
 

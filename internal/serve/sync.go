@@ -18,7 +18,7 @@ const (
 	bytesSyncedPerSecond = 100_000
 )
 
-// syncFolder is the folder that several machines share. It is for the loop's goroutine, apart from written.
+// syncFolder is the folder that several machines share. It is for the scanner's goroutine, apart from written.
 type syncFolder struct {
 	ledger *ledger.Ledger
 	logger *slog.Logger

@@ -27,13 +27,13 @@ func TestWhatWasPublishedIsForcedToTheDisk(t *testing.T) {
 
 		wal := filepath.Join(srv.state.Config.StateDir, "ledger.db-wal")
 		err := errors.Join(os.Remove(wal), os.Symlink(os.DevNull, wal), synth.NewThread(1, time.Now()).AppendTurn(home, 3))
-		if err != nil || srv.saveErrors.Load() != 0 {
-			t.Fatal(err, srv.saveErrors.Load())
+		if err != nil || srv.health.saveErrors.Load() != 0 {
+			t.Fatal(err, srv.health.saveErrors.Load())
 		}
 		get(srv, "/metrics")
 		synctest.Wait()
-		if requestsShown(srv) != 3 || srv.saveErrors.Load() != 1 {
-			t.Errorf("%v requests were published, and %d syncs of them tried", requestsShown(srv), srv.saveErrors.Load())
+		if requestsShown(srv) != 3 || srv.health.saveErrors.Load() != 1 {
+			t.Errorf("%v requests were published, and %d syncs of them tried", requestsShown(srv), srv.health.saveErrors.Load())
 		}
 	})
 }

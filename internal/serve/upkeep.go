@@ -3,7 +3,9 @@ package serve
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -15,6 +17,26 @@ const (
 	lastRetry  = 10 * time.Minute
 )
 
+// upkeep checks the ledger, backs it up and forces it to the disk. The scanner's goroutine
+// plans that work. Other goroutines do it, on connections of their own, while scrapes go on.
+type upkeep struct {
+	ledger     *ledger.Ledger
+	syncFolder *syncFolder
+	health     *health
+	logger     *slog.Logger
+	now        func() time.Time
+
+	jobs chan upkeepJob
+	// committed wakes syncCommits, and foundDamage wakes Run.
+	committed, foundDamage chan struct{}
+	// busy says that a job is under way, and checkDue that the next scan must check the ledger.
+	busy, checkDue atomic.Bool
+	// backupAfter puts off the next backup, in Unix milliseconds.
+	backupAfter atomic.Int64
+	// checked says that the check which follows a start has been planned.
+	checked bool
+}
+
 // upkeepJob is a check of the whole ledger, and maybe a backup or two.
 type upkeepJob struct {
 	open   func() (*ledger.Ledger, error)
@@ -23,47 +45,57 @@ type upkeepJob struct {
 	syncPath string
 }
 
-// planUpkeep has the ledger checked after a start, and backed up when that is due.
-func (srv *Server) planUpkeep() {
-	l := srv.ledger
-	if srv.upkeeping.Load() || srv.now().UnixMilli() < srv.backupAfter.Load() {
-		return
+func (j upkeepJob) writes() bool { return j.backUp || j.syncPath != "" }
+
+func newUpkeep(l *ledger.Ledger, folder *syncFolder, h *health, logger *slog.Logger, now func() time.Time) *upkeep {
+	return &upkeep{
+		ledger: l, syncFolder: folder, health: h, logger: logger, now: now,
+		jobs: make(chan upkeepJob, 1), committed: make(chan struct{}, 1), foundDamage: make(chan struct{}, 1),
 	}
-	job := upkeepJob{backUp: l.Backups.Due(), syncPath: srv.syncFolder.due(false)}
-	if job.backUp || job.syncPath != "" || !srv.loop.checked && !l.Sound() {
-		job.open = l.Reader()
-		srv.upkeeping.Store(true)
-		srv.upkeep <- job
-	}
-	srv.loop.checked = true
 }
 
-// keepUp does the jobs on a connection of its own, while scrapes go on.
-func (srv *Server) keepUp(ctx context.Context) {
+// due returns the job of this moment. With atOnce the sync file does not wait for its turn.
+func (u *upkeep) due(atOnce bool) upkeepJob {
+	return upkeepJob{open: u.ledger.Reader(), backUp: u.ledger.Backups.Due(), syncPath: u.syncFolder.due(atOnce)}
+}
+
+// plan has doJobs check the ledger after a start, and back it up when that is due.
+func (u *upkeep) plan() {
+	if u.busy.Load() || u.now().UnixMilli() < u.backupAfter.Load() {
+		return
+	}
+	if job := u.due(false); job.writes() || !u.checked && !u.ledger.Sound() {
+		u.busy.Store(true)
+		u.jobs <- job
+	}
+	u.checked = true
+}
+
+func (u *upkeep) doJobs(ctx context.Context) {
 	pause := firstRetry
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case job := <-srv.upkeep:
-			switch err := srv.runUpkeep(job); {
+		case job := <-u.jobs:
+			switch err := u.do(job); {
 			case err == nil:
 				pause = firstRetry
 			case errors.Is(err, ledger.ErrCorrupt):
-				srv.suspect.Store(true)
-				nudge(srv.wake)
+				u.checkDue.Store(true)
+				nudge(u.foundDamage)
 			default:
-				srv.saveErrors.Add(1)
-				srv.logger.Error("Cannot back up the ledger; will try again", "err", err)
-				srv.backupAfter.Store(srv.now().Add(pause).UnixMilli())
+				u.health.saveErrors.Add(1)
+				u.logger.Error("Cannot back up the ledger; will try again", "err", err)
+				u.backupAfter.Store(u.now().Add(pause).UnixMilli())
 				pause = min(2*pause, lastRetry)
 			}
-			srv.upkeeping.Store(false)
+			u.busy.Store(false)
 		}
 	}
 }
 
-func (srv *Server) runUpkeep(job upkeepJob) error {
+func (u *upkeep) do(job upkeepJob) error {
 	l, err := job.open()
 	if err != nil {
 		return err
@@ -83,34 +115,50 @@ func (srv *Server) runUpkeep(job upkeepJob) error {
 	if syncErr := l.Backups.CopyTo(job.syncPath, ledger.SyncFolder); syncErr != nil {
 		return errors.Join(err, syncErr)
 	}
-	srv.syncFolder.written.Store(l.Backups.SharedState())
+	u.syncFolder.written.Store(l.Backups.SharedState())
 	return err
 }
 
 // shareTheRest writes what was waiting for the next rewrite of the sync file, since the machine may now be off for long.
-func (srv *Server) shareTheRest() {
-	if !srv.loop.scanned || srv.loop.failures > 0 {
-		return
-	}
-	path := srv.syncFolder.due(true)
+func (u *upkeep) shareTheRest() {
+	path := u.syncFolder.due(true)
 	if path == "" {
 		return
 	}
-	if err := srv.runUpkeep(upkeepJob{open: srv.ledger.Reader(), syncPath: path}); err != nil {
-		srv.logger.Warn("Cannot write the sync file", "err", err)
+	if err := u.do(upkeepJob{open: u.ledger.Reader(), syncPath: path}); err != nil {
+		u.logger.Warn("Cannot write the sync file", "err", err)
 	}
 }
 
-// syncCommits forces what was published to the disk, while scrapes go on.
-func (srv *Server) syncCommits(ctx context.Context) {
+// planQuickCheck has a short run's scan check the ledger, if that is small or is about to be backed up.
+func (u *upkeep) planQuickCheck() {
+	const smallBytes = 16 << 20
+	info, err := os.Stat(u.ledger.Path())
+	isSmall := err == nil && info.Size() < smallBytes
+	u.checkDue.Store(!u.ledger.Sound() && (isSmall || u.ledger.Backups.Due()))
+}
+
+// backUpNow writes the copies that are due, for a short run.
+func (u *upkeep) backUpNow() {
+	job := u.due(true)
+	if !job.writes() {
+		return
+	}
+	if err := u.do(job); err != nil {
+		u.logger.Warn("Cannot back up the ledger", "err", err)
+	}
+}
+
+// syncCommits forces what was published to the disk.
+func (u *upkeep) syncCommits(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-srv.unsynced:
-			if err := srv.ledger.Sync(); err != nil {
-				srv.saveErrors.Add(1)
-				srv.logger.Error("Cannot force the ledger to the disk", "err", err)
+		case <-u.committed:
+			if err := u.ledger.Sync(); err != nil {
+				u.health.saveErrors.Add(1)
+				u.logger.Error("Cannot force the ledger to the disk", "err", err)
 			}
 		}
 	}
@@ -122,25 +170,4 @@ func nudge(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// quickCheck is the size in bytes up to which checking a ledger delays a short run by little.
-const quickCheck = 16 << 20
-
-// ScanOnce is Scan and the upkeep, for a process that does not Run.
-func (srv *Server) ScanOnce(ctx context.Context) error {
-	l := srv.ledger
-	info, missing := os.Stat(l.Path())
-	srv.suspect.Store(!l.Sound() && (l.Backups.Due() || missing == nil && info.Size() < quickCheck))
-	if err := srv.Scan(ctx); err != nil {
-		return err
-	}
-	job := upkeepJob{open: l.Reader(), backUp: l.Backups.Due(), syncPath: srv.syncFolder.due(true)}
-	if !job.backUp && job.syncPath == "" {
-		return nil
-	}
-	if err := srv.runUpkeep(job); err != nil {
-		srv.logger.Warn("Cannot back up the ledger", "err", err)
-	}
-	return nil
 }
