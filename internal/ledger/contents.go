@@ -122,11 +122,11 @@ func (c *contents) sumsDigest(g *group.Group) uint64 {
 	return digest | 1
 }
 
-// keepSums stores a group's sums in the group, unless they are too many.
-func (c *contents) keepSums(g *group.Group, sums *group.Sums) {
-	g.SumsFor, g.Sums = 0, nil
-	if !sums.TooMany() {
-		g.SumsFor, g.Sums = c.sumsDigest(g), c.reader.Encode(sums)
+// keepSums stores the results of Reader.Encode in a group.
+func (c *contents) keepSums(g *group.Group, sums []byte, complete bool) {
+	g.SumsFor, g.Sums = 0, sums
+	if complete {
+		g.SumsFor = c.sumsDigest(g)
 	}
 }
 
@@ -149,7 +149,8 @@ func (c *contents) refreshSums(g *storedGroup) error {
 		return err
 	}
 	before := g.SumsFor
-	c.keepSums(g.Group, sums)
+	encoded, complete := c.reader.Encode(sums)
+	c.keepSums(g.Group, encoded, complete)
 	if c.onDisk() && g.SumsFor != before {
 		c.putGroup(g)
 	}

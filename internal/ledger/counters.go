@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -137,11 +136,7 @@ func (cs *Counters) replay(totals Totals, add func(*count.Publication)) error {
 	visit := func(g *storedGroup) error {
 		hasCost, hasContext = false, false
 		pieces, err := c.pieces(g.Published, nil)
-		for _, p := range pieces {
-			if p.Type == piece.Published {
-				err = errors.Join(err, c.decoder.Publications(p.Records, show))
-			}
-		}
+		err = errors.Join(err, c.reader.EachPublication(pieces, show))
 		if hasCost && !hasContext || slices.ContainsFunc(g.Unpublished, c.homes.isOwn) {
 			c.unpublished = append(c.unpublished, g.Key)
 		}
@@ -213,7 +208,10 @@ func (cs *Counters) Preview(totals Totals, add func(*count.Publication)) error {
 		}
 		pieces, err := c.allPieces(g.Group)
 		if err == nil {
-			_, err = publisher.publish(g.Group, pieces, nil)
+			pieces, err = c.reader.Draft(g.Key, pieces, publisher.stamp(), func(*count.Entry) {})
+		}
+		if err == nil {
+			_, err = publisher.publish(g.Group, pieces)
 		}
 		if err != nil {
 			return c.describe(err)

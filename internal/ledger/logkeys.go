@@ -44,7 +44,6 @@ func (w *LogWriter) keysIn(group int64, streamed bool) *logKeys {
 			k.keys.Restore(unmet, false)
 		}
 	}
-	w.decoder.SkipContext = true
 	for _, stored := range pieces {
 		if !streamed || stored.Revision != k.header.Revision {
 			k.header.Since = min(k.header.Since, stored.Since)
@@ -89,9 +88,8 @@ func (w *LogWriter) storedContexts(group int64) map[uint64]usage.Context {
 	slices.SortStableFunc(pieces, func(a, b *piece.Piece) int {
 		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Index, b.Index))
 	})
-	w.decoder.SkipContext = false
 	for _, p := range pieces {
-		err = errors.Join(err, w.decoder.Facts(p.Records, func(fact *usage.Event) {
+		err = errors.Join(err, w.decoder.FactsWithContext(p.Records, func(fact *usage.Event) {
 			if fact.Context != "" {
 				contexts[cmp.Or(fact.Key, uint64(fact.Amends))] = fact.Context
 			}

@@ -10,18 +10,17 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// publisher turns the changes of one group after another into publications.
+// publisher passes the new publications of one group after another to the counters.
 type publisher struct {
 	contents *contents
 	caps     *count.Caps
 	add      func(*count.Publication)
-	builder  *piece.Builder
 	// labelSet is the id of the metadata with the constant labels, or 0 if there are none.
 	labelSet int64
 }
 
 func newPublisher(c *contents, caps *count.Caps, add func(*count.Publication)) *publisher {
-	pub := &publisher{contents: c, caps: caps, add: add, builder: piece.NewBuilder()}
+	pub := &publisher{contents: c, caps: caps, add: add}
 	if len(c.view.Labels) > 0 {
 		text, _ := json.Marshal(c.view.Labels) // Strings cannot fail.
 		pub.labelSet = int64(usage.NewKey("labels", text))
@@ -29,53 +28,50 @@ func newPublisher(c *contents, caps *count.Caps, add func(*count.Publication)) *
 	return pub
 }
 
-// publish returns the pieces with a group's new publications. If sums is set, the group's facts are added to it.
-func (pub *publisher) publish(g *group.Group, pieces []*piece.Piece, sums *group.Sums) ([]*piece.Piece, error) {
+func (pub *publisher) stamp() group.Stamp {
+	return group.Stamp{Sequence: pub.contents.state.Sequence, LabelSet: pub.labelSet}
+}
+
+// publish passes on a group's draft with its labels as they are shown. It returns the pieces to store, which have the labels as they were logged.
+func (pub *publisher) publish(g *group.Group, draft []*piece.Piece) ([]*piece.Piece, error) {
 	c := pub.contents
-	published, err := c.reader.PublishedTotals(pieces)
-	if err != nil {
-		return nil, err
-	}
 	// The labels are stored once, since they would be too long and too many for each piece.
 	if c.serves && pub.labelSet != 0 && c.metadata[pub.labelSet] == nil {
 		c.putMetadata(metadata{ID: pub.labelSet, Labels: c.view.Labels})
 	}
-	header := piece.Header{Group: g.Key}
-	for _, p := range pieces {
-		if p.Type == piece.Published {
-			header.Index = max(header.Index, p.Index+1)
-		}
-	}
-	pub.builder.Begin(piece.Published, header)
-	difference := group.NewDifference(published, pub.emit)
-	err = c.reader.CountWithContext(pieces, (*group.Home).Publishes, func(e *count.Entry) {
-		if sums != nil {
-			sums.Add(e)
-		}
-		difference.Add(e, c.homes.isOwn(e.HomeID))
-	})
-	difference.Finish()
 	g.Unpublished = slices.DeleteFunc(slices.Clone(g.Unpublished), c.homes.isInView)
-	return pub.builder.Take(), err
+	var hasCapped bool
+	err := c.reader.EachPublication(draft, func(p *count.Publication) {
+		pub.show(p)
+		hasCapped = hasCapped || p.Capped != 0
+		if c.homes.isOwn(p.HomeID) {
+			pub.caps.Mask(&p.Entry, p.Capped)
+			pub.add(p)
+		}
+	})
+	if err != nil || !hasCapped {
+		return draft, err
+	}
+	return pub.withCaps(draft)
 }
 
-// emit stores a publication with its labels as they were logged, and passes it on with its labels as they are shown.
-func (pub *publisher) emit(p *count.Publication) {
-	c := pub.contents
-	p.Sequence = c.state.Sequence
-	p.LabelSet = pub.labelSet
-	p.TurnID = "" // No counter needs it.
-	logged := p.Session
-	c.outgoing.apply(&p.Entry)
+// show gives a publication its labels as they are shown, and decides which of them are capped. Asked again, it decides the same.
+func (pub *publisher) show(p *count.Publication) {
+	pub.contents.outgoing.apply(&p.Entry)
 	if !p.Retracts {
-		p.Capped = pub.caps.Decide(&p.Entry, c.view.MaxLabelValues)
+		p.Capped = pub.caps.Decide(&p.Entry, pub.contents.view.MaxLabelValues)
 	}
-	shown := p.Session
-	p.Session = logged
-	pub.builder.Publication(p)
-	if c.homes.isOwn(p.HomeID) {
-		p.Session = shown
-		pub.caps.Mask(&p.Entry, p.Capped)
-		pub.add(p)
-	}
+}
+
+// withCaps writes a draft again, with the labels that are capped.
+func (pub *publisher) withCaps(draft []*piece.Piece) ([]*piece.Piece, error) {
+	builder := piece.NewBuilder()
+	builder.Begin(piece.Published, draft[0].Header)
+	err := pub.contents.reader.EachPublication(draft, func(p *count.Publication) {
+		logged := p.Session
+		pub.show(p)
+		p.Session = logged
+		builder.Publication(p)
+	})
+	return builder.Take(), err
 }

@@ -39,8 +39,9 @@ type upkeep struct {
 
 // upkeepJob is a check of the whole ledger, and maybe a backup or two.
 type upkeepJob struct {
-	open   func() (*ledger.Ledger, error)
-	backUp bool
+	open func() (*ledger.Ledger, error)
+	// recheck has the ledger checked although it was sound, since that may be days ago.
+	recheck, backUp bool
 	// syncPath, if set, is this machine's file in the sync folder.
 	syncPath string
 }
@@ -65,6 +66,7 @@ func (u *upkeep) plan() {
 		return
 	}
 	if job := u.due(false); job.writes() || !u.checked && !u.ledger.Sound() {
+		job.recheck = job.backUp
 		u.busy.Store(true)
 		u.jobs <- job
 	}
@@ -101,7 +103,7 @@ func (u *upkeep) do(job upkeepJob) error {
 		return err
 	}
 	defer l.Close()
-	if !l.Sound() || job.backUp {
+	if !l.Sound() || job.recheck {
 		if err := l.Check(); err != nil {
 			return err
 		}

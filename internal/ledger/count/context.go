@@ -24,17 +24,16 @@ func (e *Entry) Divide(cost pricing.Cost, visit func(Share)) {
 	// The parts add up to the input already, unless the entry is a growth or a later line corrected its count.
 	scale := saturate.Shares{Amount: t.Input}
 	var thinking int64
+	inputs := make([]usage.Part, 0, 32)
 	for p := range e.Context.All {
 		if p.Stage == usage.Produced {
 			thinking = min(p.Amount, 1000)
 		} else {
 			scale.Weight = saturate.Add(scale.Weight, p.Amount)
+			inputs = append(inputs, p)
 		}
 	}
-	for p := range e.Context.All {
-		if p.Stage == usage.Produced {
-			continue
-		}
+	for _, p := range inputs {
 		share := Share{Origin: p.Origin, Input: scale.Next(p.Amount)}
 		share.Cost = prices.next(share.Input)
 		if p.Stage == usage.Added {
@@ -76,7 +75,7 @@ func inputPrices(t usage.Tokens, cost pricing.Cost, rates *Rates) stretches {
 
 // next returns the cost of the next tokens.
 func (s *stretches) next(tokens int64) (cost pricing.NanoUSD) {
-	for i := range s {
+	for i := 0; i < len(s) && tokens > 0; i++ {
 		here := max(min(tokens, s[i].Weight), 0)
 		cost = saturate.Add(cost, pricing.NanoUSD(s[i].Next(here)))
 		tokens -= here

@@ -49,7 +49,7 @@ func RenameChats(d *piece.Decoder, p *piece.Piece, chats []string) (changed bool
 	encoder := piece.NewEncoder()
 	switch {
 	case p.Type == piece.Facts && p.Revision <= Revision:
-		err = d.Facts(p.Records, func(fact *usage.Event) {
+		err = d.FactsWithContext(p.Records, func(fact *usage.Event) {
 			e := *fact
 			e.Session = rename(e.Session)
 			encoder.Fact(&e, e.Key)

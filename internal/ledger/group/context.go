@@ -15,6 +15,9 @@ import (
 // contextPeriod is how finely the cost by origin is published. A publication for each request would double their number.
 const contextPeriod = 5 * time.Minute
 
+// usualOrigins is how many origins most requests have.
+const usualOrigins = 16
+
 // contextBalance is what the counter of cost by origin lacks of a group: the published cost of each
 // request divided by its context, less what that counter has been given. So the counter follows the
 // cost counter whatever changes, and a history that was published without a context gains it.
@@ -32,8 +35,10 @@ type periodID struct {
 
 type period struct {
 	periodID
-	// labels has the session, the home and the latest time.
-	labels count.Entry
+	homeLabel string
+	// latest is the time of the period's last request, and labels is that request's session.
+	latest time.Time
+	labels *usage.Session
 	owed   []usage.Part
 }
 
@@ -44,12 +49,12 @@ func (b *contextBalance) periodOf(e, home *count.Entry) *period {
 			b.periods = map[periodID]*period{}
 		}
 		if b.periods[id] == nil {
-			b.periods[id] = &period{periodID: id, labels: count.Entry{Home: home.Home, HomeID: home.HomeID}}
+			b.periods[id] = &period{periodID: id, homeLabel: home.Home, owed: make([]usage.Part, 0, usualOrigins)}
 		}
 		b.last = b.periods[id]
 	}
-	if p := b.last; !e.Time.Before(p.labels.Time) {
-		p.labels.Time, p.labels.Session = e.Time, e.Session
+	if p := b.last; !e.Time.Before(p.latest) {
+		p.latest, p.labels = e.Time, e.Session
 	}
 	return b.last
 }
@@ -90,22 +95,24 @@ func (b *contextBalance) publish(emit func(*count.Publication)) {
 	periods := slices.SortedFunc(maps.Values(b.periods), func(p, q *period) int {
 		return cmp.Or(cmp.Compare(p.session.ID, q.session.ID), cmp.Compare(p.home, q.home), cmp.Compare(p.start, q.start))
 	})
+	var next count.Publication
 	for _, p := range periods {
-		p.publish(emit, 1)
-		p.publish(emit, -1)
+		next.Event = usage.Event{Kind: usage.KindContext, Time: p.latest, Session: p.labels}
+		next.Home, next.HomeID = p.homeLabel, p.home
+		p.publish(&next, emit, 1)
+		p.publish(&next, emit, -1)
 	}
 }
 
 // publish emits the amounts of one sign. Each MCP server has a publication of its own, so that its name can be capped.
-func (p *period) publish(emit func(*count.Publication), sign int64) {
+func (p *period) publish(next *count.Publication, emit func(*count.Publication), sign int64) {
 	send := func(context usage.Context, server string) {
-		next := count.Publication{Entry: p.labels, Retracts: sign < 0}
-		next.Kind = usage.KindContext
+		next.Retracts = sign < 0
 		next.Context = context
 		next.ToolCall.Server = server
-		emit(&next)
+		emit(next)
 	}
-	var packed []byte
+	packed := make([]byte, 0, 256)
 	for _, part := range p.owed {
 		part.Amount *= sign
 		switch {

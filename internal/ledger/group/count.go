@@ -60,8 +60,9 @@ type Reader struct {
 	driver  *count.Driver
 	encoder *piece.Encoder
 	builder *piece.Builder
-	// segments is reused for one group after another.
+	// These are reused for one group after another.
 	segments []count.Segment
+	sums     []count.Sum
 }
 
 // NewReader returns a Reader for one goroutine.
@@ -76,13 +77,18 @@ func NewReader(v *View) *Reader {
 // Each request comes once, at its full size, whatever the order in which its logs were read.
 // The entries have no contexts, which most questions do not need.
 func (r *Reader) Count(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
-	r.decoder.SkipContext = true
-	defer func() { r.decoder.SkipContext = false }()
-	return r.CountWithContext(all, include, emit)
+	return r.count(all, r.decoder.Facts, include, emit)
 }
 
 // CountWithContext is Count with the context of each request.
 func (r *Reader) CountWithContext(all []*piece.Piece, include func(*Home) bool, emit func(*count.Entry)) error {
+	return r.count(all, r.decoder.FactsWithContext, include, emit)
+}
+
+// decodeFacts visits the facts in a piece's records.
+type decodeFacts func(records []byte, visit func(*usage.Event)) error
+
+func (r *Reader) count(all []*piece.Piece, decode decodeFacts, include func(*Home) bool, emit func(*count.Entry)) error {
 	pieces := slices.DeleteFunc(slices.Clone(all), func(p *piece.Piece) bool {
 		logged, hasLogs := r.view.LoggedSince[p.Group]
 		return p.Type != piece.Facts || !include(r.view.Home(p.Home)) || p.Streamed && hasLogs && p.Since >= logged
@@ -109,7 +115,7 @@ func (r *Reader) CountWithContext(all []*piece.Piece, include func(*Home) bool, 
 				Key: uint64(p.Log), Home: h.Label, HomeID: h.ID, Machine: h.Machine, Defaults: r.view.DefaultsFor(h.AssumeTier),
 				MayBeCopy: several, Apart: h.Rank == 0, Origin: r.originOf(p), CountStreamFirst: precedesLogs(p, logged),
 			},
-			Facts: func(visit func(*usage.Event)) error { return r.currentFacts(p, corrected, visit) },
+			Facts: func(visit func(*usage.Event)) error { return currentFacts(decode, p, corrected, visit) },
 			// Runs are stored only in the pieces of streams.
 			SkipPreview: !p.Global && !p.Streamed && !p.Amends,
 		})
@@ -117,14 +123,14 @@ func (r *Reader) CountWithContext(all []*piece.Piece, include func(*Home) bool, 
 	return r.driver.Count(r.segments, r.withoutForgotten(emit))
 }
 
-// reading names one log as one revision of its parser read it.
+// logRevision names one log as one revision of its parser read it.
 type logRevision struct{ home, log, revision int64 }
 
 func logRevisionOf(p *piece.Piece) logRevision { return logRevision{p.Home, p.Log, p.Revision} }
 
 // currentFacts visits the facts of a piece that no newer revision has replaced.
-func (r *Reader) currentFacts(p *piece.Piece, corrected *corrections, visit func(*usage.Event)) error {
-	return r.decoder.Facts(p.Records, func(fact *usage.Event) {
+func currentFacts(decode decodeFacts, p *piece.Piece, corrected *corrections, visit func(*usage.Event)) error {
+	return decode(p.Records, func(fact *usage.Event) {
 		if !corrected.drops(p, fact) {
 			visit(fact)
 		}

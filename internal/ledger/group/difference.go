@@ -2,8 +2,39 @@ package group
 
 import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
+
+// Stamp is what all publications of one commit have in common.
+type Stamp struct{ Sequence, LabelSet int64 }
+
+// Draft returns the pieces with the publications that make the counters agree with the facts of a group.
+// It gives counted each entry of those facts. No label is capped yet, since that depends on the other groups.
+func (r *Reader) Draft(key int64, pieces []*piece.Piece, stamp Stamp, counted func(*count.Entry)) ([]*piece.Piece, error) {
+	published, err := r.PublishedTotals(pieces)
+	if err != nil {
+		return nil, err
+	}
+	header := piece.Header{Group: key}
+	for _, p := range pieces {
+		if p.Type == piece.Published {
+			header.Index = max(header.Index, p.Index+1)
+		}
+	}
+	r.builder.Begin(piece.Published, header)
+	difference := NewDifference(published, func(p *count.Publication) {
+		p.Sequence, p.LabelSet = stamp.Sequence, stamp.LabelSet
+		p.TurnID = "" // No counter needs it.
+		r.builder.Publication(p)
+	})
+	err = r.CountWithContext(pieces, (*Home).Publishes, func(e *count.Entry) {
+		counted(e)
+		difference.Add(e, r.view.Home(e.HomeID).Rank > 0)
+	})
+	difference.Finish()
+	return r.builder.Take(), err
+}
 
 // Difference compares a group's facts with its published totals, and emits the publications that make them agree.
 // Give each entry of the facts to Add, and then call Finish.

@@ -72,7 +72,8 @@ func TestFeesAndCreditsFollowEveryCorrection(t *testing.T) {
 			pieces = append(pieces, builder.Take()...)
 
 			var reported, restarted, want net
-			check(decoder.Sums(reader.Encode(sums), func(s *count.Sum) { reported.add(&count.Publication{Entry: s.Entry}) }))
+			encoded, _ := reader.Encode(sums)
+			check(decoder.Sums(encoded, func(s *count.Sum) { reported.add(&count.Publication{Entry: s.Entry}) }))
 			for _, p := range pieces {
 				if p.Type == piece.Published {
 					check(decoder.Publications(p.Records, restarted.add))

@@ -42,7 +42,7 @@ func (r *Reader) TrimMirrored(all []*piece.Piece) (trimmed []*piece.Piece, err e
 	}
 	for _, p := range mirrored {
 		r.builder.Begin(piece.Facts, p.Header)
-		err = errors.Join(err, r.decoder.Facts(p.Records, func(fact *usage.Event) {
+		err = errors.Join(err, r.decoder.FactsWithContext(p.Records, func(fact *usage.Event) {
 			if fact.Kind != usage.KindSession && isNew(p, fact) {
 				r.builder.Fact(fact, fact.Key)
 			}

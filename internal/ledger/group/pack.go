@@ -116,7 +116,7 @@ func (r *Reader) join(pieces []*piece.Piece) (joined []*piece.Piece, err error) 
 		if p.Type == piece.Published {
 			err = errors.Join(err, r.decoder.Publications(p.Records, addPublication))
 		} else {
-			err = errors.Join(err, r.decoder.Facts(p.Records, addFact))
+			err = errors.Join(err, r.decoder.FactsWithContext(p.Records, addFact))
 		}
 	}
 	limits.Flush()

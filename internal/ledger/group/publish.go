@@ -42,7 +42,7 @@ type publishedRequest struct {
 func (r *Reader) PublishedTotals(pieces []*piece.Piece) (totals *PublishedTotals, err error) {
 	totals = &PublishedTotals{requests: map[uint64]*publishedRequest{}, activity: map[uint64]count.Class{}}
 	var labels *count.Publication
-	err = r.eachPublication(pieces, func(p *count.Publication) {
+	err = r.EachPublication(pieces, func(p *count.Publication) {
 		if p.Kind == usage.KindContext {
 			totals.context.subtract(p)
 			return
@@ -59,8 +59,8 @@ func (r *Reader) PublishedTotals(pieces []*piece.Piece) (totals *PublishedTotals
 	return totals, err
 }
 
-// eachPublication visits a group's publications, the oldest first.
-func (r *Reader) eachPublication(pieces []*piece.Piece, visit func(*count.Publication)) (err error) {
+// EachPublication visits a group's publications, the oldest first.
+func (r *Reader) EachPublication(pieces []*piece.Piece, visit func(*count.Publication)) (err error) {
 	for _, p := range pieces {
 		if p.Type == piece.Published {
 			err = errors.Join(err, r.decoder.Publications(p.Records, visit))

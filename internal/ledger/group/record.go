@@ -45,7 +45,7 @@ func NewRecorder(v View) *Recorder {
 func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 	r := rc.reader
 	published := histories{}
-	if err := r.eachPublication(pieces, published.add); err != nil {
+	if err := r.EachPublication(pieces, published.add); err != nil {
 		return err
 	}
 	grown, err := r.timesGrown(pieces)
@@ -61,7 +61,7 @@ func (rc *Recorder) Records(pieces []*piece.Piece, emit func(*Record)) error {
 		return err
 	}
 	// What was published, and is no fact any more, has been withdrawn by a correction.
-	return r.eachPublication(pieces, func(p *count.Publication) {
+	return r.EachPublication(pieces, func(p *count.Publication) {
 		if h := published[p.Hash()]; p.Kind == usage.KindRequest && h != nil && !h.recorded {
 			home := r.view.Home(p.HomeID)
 			p.HomeID, p.Home = home.ID, home.Label

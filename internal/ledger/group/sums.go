@@ -33,12 +33,12 @@ type sumKey struct {
 	credited, custom bool
 }
 
-// NewSums returns empty sums.
-func (r *Reader) NewSums() *Sums { return &Sums{zone: r.view.Zone} }
+// NewSums returns empty sums. They use the memory of the last ones that were encoded.
+func (r *Reader) NewSums() *Sums { return &Sums{zone: r.view.Zone, sums: r.sums[:0]} }
 
 // Add takes an entry of any kind.
 func (s *Sums) Add(e *count.Entry) {
-	if e.Kind != usage.KindRequest || s.TooMany() {
+	if e.Kind != usage.KindRequest || s.tooMany() {
 		return
 	}
 	key := s.keyOf(e)
@@ -106,14 +106,17 @@ func (s *Sums) begin(key sumKey, e *count.Entry) (index int) {
 // mostSums bounds the sums of one group. A group with more, such as a log with a million models, has none stored.
 const mostSums = 4096
 
-// Encode returns the sums as records.
-func (r *Reader) Encode(s *Sums) []byte {
+// Encode returns the sums as records, and uses them up. It reports false if they were too many.
+func (r *Reader) Encode(s *Sums) (records []byte, complete bool) {
+	if s.tooMany() {
+		return nil, false
+	}
 	r.encoder.Reset()
 	for i := range s.sums {
 		r.encoder.Sum(&s.sums[i])
 	}
-	return slices.Clone(r.encoder.Bytes())
+	r.sums = s.sums
+	return slices.Clone(r.encoder.Bytes()), true
 }
 
-// TooMany reports whether the sums were given up.
-func (s *Sums) TooMany() bool { return len(s.sums) > mostSums }
+func (s *Sums) tooMany() bool { return len(s.sums) > mostSums }

@@ -32,6 +32,19 @@ func (t *table) bindContext() {
 
 func hasContext(kind usage.Kind) bool { return kind == usage.KindRequest || kind == usage.KindContext }
 
+// loadContext unpacks the context of the record that was just read. Call it for each record of a piece, or for none.
+func (t *table) loadContext() {
+	if hasContext(t.Kind) {
+		t.Context = t.context.load()
+	}
+}
+
+// reset starts a new piece, and keeps the memory.
+func (c *contextCodec) reset() {
+	c.change = ""
+	c.last = c.last[:0]
+}
+
 // store sets the change that gives a context.
 func (c *contextCodec) store(context usage.Context) {
 	if context == "" {

@@ -34,7 +34,7 @@ func TestContextsComeBackFromEachPieceAlone(t *testing.T) {
 	}
 	pieces := b.Take()
 	for _, p := range pieces {
-		err := NewDecoder().Facts(p.Records, func(e *usage.Event) {
+		err := NewDecoder().FactsWithContext(p.Records, func(e *usage.Event) {
 			if e.Kind == usage.KindRequest {
 				got = append(got, e.Context)
 			}

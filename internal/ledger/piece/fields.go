@@ -42,12 +42,12 @@ type values struct {
 	before    usage.Tokens
 	cost      pricing.Cost
 	costGiven bool
-	context   contextCodec
 }
 
 // table is all stored fields: those of a fact, and those that an entry has beyond its fact.
 type table struct {
 	values
+	context     contextCodec
 	fact, entry [kinds]fields
 }
 
@@ -56,6 +56,12 @@ func newTable() *table {
 	t.bindFacts()
 	t.bindEntries()
 	return t
+}
+
+// reset starts a new piece.
+func (t *table) reset() {
+	t.values = values{}
+	t.context.reset()
 }
 
 func (t *table) bindFacts() {

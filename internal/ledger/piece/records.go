@@ -29,8 +29,8 @@ func (enc *Encoder) Bytes() []byte { return enc.out.Data }
 // Reset starts a new piece.
 func (enc *Encoder) Reset() {
 	enc.out.Reset()
-	enc.last.values = values{}
-	enc.next.context.last = enc.next.context.last[:0]
+	enc.last.reset()
+	enc.next.context.reset()
 	enc.session = nil
 }
 
@@ -113,9 +113,6 @@ func (enc *Encoder) writeFact(kind usage.Kind, key uint64) {
 
 // Decoder reads records. It is for one piece at a time.
 type Decoder struct {
-	// SkipContext leaves the contexts of facts empty, which saves most questions the time to unpack them.
-	SkipContext bool
-
 	in          Reader
 	table       *table
 	publication count.Publication
@@ -126,6 +123,7 @@ type Decoder struct {
 func NewDecoder() *Decoder { return &Decoder{table: newTable()} }
 
 // Facts visits each fact, those of usage.KindSession too. visit must not change the fact.
+// The facts have no contexts, which few callers need, and which take long to unpack.
 func (d *Decoder) Facts(records []byte, visit func(*usage.Event)) error {
 	t := d.begin(records)
 	for d.next(false) {
@@ -134,11 +132,20 @@ func (d *Decoder) Facts(records []byte, visit func(*usage.Event)) error {
 	return d.in.Err()
 }
 
+// FactsWithContext is Facts with their contexts. Use it to store facts again.
+func (d *Decoder) FactsWithContext(records []byte, visit func(*usage.Event)) error {
+	return d.Facts(records, func(fact *usage.Event) {
+		d.table.loadContext()
+		visit(fact)
+	})
+}
+
 // Publications visits each publication. visit may change it.
 func (d *Decoder) Publications(records []byte, visit func(*count.Publication)) error {
 	t := d.begin(records)
 	for d.next(true) {
 		if t.Kind != usage.KindSession {
+			t.loadContext()
 			d.publication = t.Publication
 			t.loadPrice(&d.publication.Entry)
 			visit(&d.publication)
@@ -162,7 +169,7 @@ func (d *Decoder) Sums(records []byte, visit func(*count.Sum)) error {
 
 func (d *Decoder) begin(records []byte) *table {
 	d.in.Reset(records)
-	d.table.values = values{}
+	d.table.reset()
 	return d.table
 }
 
@@ -190,9 +197,6 @@ func (d *Decoder) next(hasEntryFields bool) bool {
 		}
 		t.loadFact()
 		t.Context = ""
-		if hasContext(t.Kind) && (hasEntryFields || !d.SkipContext) {
-			t.Context = t.context.load()
-		}
 		return !d.in.bad
 	}
 	return false

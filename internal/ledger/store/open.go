@@ -64,6 +64,9 @@ func checkFormat(format int64) error {
 	return nil
 }
 
+// smallCache is for readers and copies. They seldom come back to a page, and filling SQLite's usual cache takes longer than reading.
+const smallCache = "PRAGMA cache_size = 24"
+
 // URI names a database file for SQLite.
 func URI(path string, options url.Values) string {
 	if absolute, err := filepath.Abs(path); err == nil {
@@ -95,7 +98,7 @@ func create(pragmas string) string {
 
 // CreateCopy makes a store in an empty file that no one reads before it is whole, and that needs no side files afterwards.
 func CreateCopy(path string) (*Store, error) {
-	return connect(existing(path), true, create("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"))
+	return connect(existing(path), true, create("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "+smallCache))
 }
 
 // Open opens a store of any format up to ours. One that is not for writing sees one state of the ledger throughout.
@@ -103,8 +106,7 @@ func Open(path string, write bool) (*Store, error) {
 	if write {
 		return connect(existing(path), true, "")
 	}
-	// A reader seldom comes back to a page, and filling SQLite's usual cache takes a hook longer than reading.
-	s, err := connect(URI(path, url.Values{"mode": {"ro"}}), false, "PRAGMA cache_size = 24; BEGIN")
+	s, err := connect(URI(path, url.Values{"mode": {"ro"}}), false, smallCache+"; BEGIN")
 	if info, noWAL := os.Stat(path + "-wal"); err != nil && !errors.Is(err, ErrNewer) && (noWAL != nil || info.Size() == 0) {
 		// In a read-only folder or on a full disk SQLite cannot make its side files. With no WAL it needs none.
 		return connect(URI(path, url.Values{"immutable": {"1"}}), false, "BEGIN")
@@ -114,7 +116,7 @@ func Open(path string, write bool) (*Store, error) {
 
 // Reader opens the store a second time, to read what has been committed. Any goroutine may call it.
 func (s *Store) Reader() (*Store, error) {
-	return connect(s.uri, false, "PRAGMA query_only = ON; BEGIN")
+	return connect(s.uri, false, smallCache+"; PRAGMA query_only = ON; BEGIN")
 }
 
 func connect(uri string, writes bool, first string) (*Store, error) {
