@@ -148,6 +148,7 @@ func (r *released) allAnswersAsBefore(step string) {
 	r.answersAsBefore(step, "info.json", "ledger info --format json")
 }
 
+// A change that is meant to give other answers here must raise ledger.RulesRevision.
 func TestARichLedgerOfTheLastReleaseOpensWhole(t *testing.T) {
 	t.Parallel()
 	r := withReleasedLedger(t)

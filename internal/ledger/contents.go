@@ -10,13 +10,13 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
-	"github.com/codex-exporter/codex-exporter/internal/version"
 	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// sumsRevision is raised when the same facts and settings give other sums.
-const sumsRevision = 2
+// RulesRevision is raised when the same facts and settings give other sums, or the same publications other totals.
+// A release that leaves it alone keeps the stored sums and the counters' checkpoint.
+const RulesRevision = 3
 
 // View is the settings through which facts become entries.
 type View struct {
@@ -92,7 +92,7 @@ func (c *contents) applyView() {
 		Settings: c.view.Settings, Zone: c.view.Zone, Home: c.homes.resolve, Family: c.state.family(),
 		Forgetting: forgettingIn(&c.tables), LoggedSince: c.homes.loggedSince(),
 	}
-	c.settingsDigest = usage.NewKey(version.String(), c.view.FallbackModel, sumsRevision, int64(c.view.Prices.Digest()))
+	c.settingsDigest = usage.NewKey("sums", c.view.FallbackModel, RulesRevision, int64(c.view.Prices.Digest()))
 	c.reader = group.NewReader(&c.counting)
 	c.display = count.Display{Settings: c.view.Settings, Parent: c.parentOf}
 	c.outgoing = outgoing{display: &c.display, repos: c.view.Repos}

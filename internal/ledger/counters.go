@@ -169,7 +169,7 @@ func (cs *Counters) publishChanges(add func(*count.Publication)) error {
 	return nil
 }
 
-// refreshAllSums follows a change of prices or a new release. Other commands cannot store sums while serve runs.
+// refreshAllSums follows a change of prices or of rules. Other commands cannot store sums while serve runs.
 func (cs *Counters) refreshAllSums() error {
 	c := cs.contents
 	if c.state.SumsFor == c.settingsDigest || !c.onDisk() {

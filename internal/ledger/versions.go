@@ -9,6 +9,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger/group"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/piece"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/store"
+	"github.com/codex-exporter/codex-exporter/internal/version"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -48,7 +49,7 @@ func (rs *Records) versionsAreCurrent() bool {
 	return c.state.Versioned == c.state.Sequence && c.state.VersionsFor == c.recordSettings()
 }
 
-// recordSettings stands for all settings that show in a record.
+// recordSettings stands for all settings that show in a record, and for the release, which may add a field.
 func (c *contents) recordSettings() uint64 {
 	v := &c.view
 	var homes []group.Home
@@ -62,7 +63,7 @@ func (c *contents) recordSettings() uint64 {
 		Homes      []group.Home
 		Repos      []string
 	}{v.Machine, v.HashProjects, v.HideProjects, v.Labels, homes, v.Repos})
-	return usage.NewKey("records", text, int64(c.settingsDigest))
+	return usage.NewKey(version.String(), text, int64(c.settingsDigest))
 }
 
 func (rs *Records) updateVersions(digest Digest, eachGroup func(func(*storedGroup) error) error) error {
