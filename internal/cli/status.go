@@ -64,7 +64,7 @@ func runStatus(ctx context.Context, a *app, format string, check bool) error {
 	a.noteAgentsOff(c)
 	var summary *query.Summary
 	err = a.ask(ctx, settings, func(l *ledger.Ledger) error {
-		spending, err := readPresent(a, c, l)
+		spending, err := query.ReadPresent(l, c, a.now)
 		if err != nil {
 			return err
 		}
@@ -80,16 +80,6 @@ func runStatus(ctx context.Context, a *app, format string, check bool) error {
 		return err
 	}
 	return checkLimits(a, summary)
-}
-
-func readPresent(a *app, c *config.Config, l *ledger.Ledger) (*query.Spending, error) {
-	spending := query.NewSpending(c, a.now)
-	for _, home := range l.Homes.InView() {
-		if home.Path != "" { // The spool is shown only if it has usage.
-			spending.Include(query.Origin{Agent: home.Agent, Home: home.Label})
-		}
-	}
-	return spending, spending.ReadPresent(l)
 }
 
 // askingSession returns the session whose agent runs this command, or nil.

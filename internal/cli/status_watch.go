@@ -113,7 +113,7 @@ func (w *watcher) read(ctx context.Context) error {
 			w.sources = append(w.sources, home.Source)
 			w.recent.Began = append(w.recent.Began, began...)
 		}
-		if spending, err = readPresent(w.app, w.settings.Config, l); err != nil {
+		if spending, err = query.ReadPresent(l, w.settings.Config, w.app.now); err != nil {
 			return err
 		}
 		sessions, err = query.ReadActiveSessions(l, now)

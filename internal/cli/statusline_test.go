@@ -242,7 +242,8 @@ func TestTwoPlansFitALineAndAPane(t *testing.T) {
 		t.Errorf("got %q, %v", &line, err)
 	}
 	pane := status.Pane{Summary: summary, Sessions: []*query.ActiveSession{{
-		SessionID: count.SessionID{ID: tuiSession}, Project: strings.Repeat("界\x1b", 40), Sum: query.Sum{Cost: 1234e9, Last: now.UnixMilli()}, Context: 50, ContextWindow: 200,
+		Tree:    query.Tree{SessionID: count.SessionID{ID: tuiSession}, Project: strings.Repeat("界\x1b", 40), Sum: query.Sum{Cost: 1234e9, Last: now.UnixMilli()}},
+		Context: 50, ContextWindow: 200,
 	}}}
 	for width := 1; width < 100; width++ {
 		lines := pane.Lines(width, 50)

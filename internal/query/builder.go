@@ -70,13 +70,11 @@ func New(q Query) (b *Builder, err error) {
 func (b *Builder) Read(l *ledger.Ledger) (*Report, error) {
 	b.Reset()
 	r := &b.report
-	sel := ledger.Selection{Start: r.Span.Start, End: r.Span.End}
-	var err error
-	if sel.Sessions, err = b.filter.Resolve(l); err != nil {
+	sel, err := b.scope().Selection(l, append(slices.Clip(r.By), r.View.Label)...)
+	if err != nil {
 		return nil, err
 	}
-	sel.Each = r.Query.Reprice != "" || r.View.Label.Each || b.filter.NeedsEach() ||
-		slices.ContainsFunc(r.By, func(l Label) bool { return l.Each })
+	sel.Each = sel.Each || r.Query.Reprice != ""
 	if r.View.Start != nil {
 		sel.Together = func(first, last time.Time) bool { return b.periodOf(first) == b.periodOf(last) }
 	}
@@ -87,35 +85,20 @@ func (b *Builder) Read(l *ledger.Ledger) (*Report, error) {
 }
 
 // findNewest lets an empty report say when the latest request was.
-func (b *Builder) findNewest(l *ledger.Ledger) error {
-	if b.report.Newest != 0 {
-		return nil
+func (b *Builder) findNewest(l *ledger.Ledger) (err error) {
+	if b.report.Newest == 0 {
+		b.report.Newest, err = latestRequest(l)
 	}
-	var all Sum
-	err := l.Facts.Sums(ledger.Selection{Start: newestFact(l).AddDate(0, 0, -7)}, all.AddSum)
-	b.report.Newest = all.Last
 	return err
 }
 
-func newestFact(l *ledger.Ledger) (newest time.Time) {
-	for _, h := range l.Homes.Histories() {
-		if h.InView && h.Last.After(newest) {
-			newest = h.Last
-		}
-	}
-	return newest
-}
+func (b *Builder) scope() Scope { return Scope{b.report.Span, b.filter} }
 
 // Reset forgets the entries so far.
 func (b *Builder) Reset() {
 	b.groups = map[string]*rowGroup{}
 	b.place = place{}
 	b.report.Newest = 0
-}
-
-// isUsage reports whether an entry adds anything to a Sum.
-func isUsage(e *count.Entry) bool {
-	return e.Kind == usage.KindRequest && (e.Requests() > 0 || e.Request.Tokens != usage.Tokens{} || e.Request.WebSearches > 0)
 }
 
 // Add takes a sum of the ledger.

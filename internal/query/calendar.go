@@ -72,6 +72,9 @@ func (c Calendar) Start(d Day) time.Time {
 	return t
 }
 
+// StartsDay reports whether an instant is the first of its day.
+func (c Calendar) StartsDay(t time.Time) bool { return t.Equal(c.Start(c.DayOf(t))) }
+
 // Span returns the time that some days cover.
 func (c Calendar) Span(days Days) Span { return Span{c.Start(days.First), c.Start(days.End)} }
 
@@ -83,3 +86,34 @@ func (c Calendar) Week(d Day) Days {
 
 // MonthOf returns the month that has a day.
 func MonthOf(d Day) Days { return Days{d.FirstOfMonth(0), d.FirstOfMonth(1)} }
+
+// Step is a length of the calendar.
+type Step string
+
+// The steps, the shortest first.
+const (
+	Hour  Step = "hour"
+	Date  Step = "day"
+	Week  Step = "week"
+	Month Step = "month"
+	Year  Step = "year"
+)
+
+// Around returns the hour, day, week, month or year that has an instant.
+func (c Calendar) Around(t time.Time, step Step) Span {
+	day := c.DayOf(t)
+	switch step {
+	case Hour:
+		start := c.hourStart(t, 0)
+		return Span{start, start.Add(time.Hour)}
+	case Date:
+		return c.Span(Days{day, day + 1})
+	case Week:
+		return c.Span(c.Week(day))
+	case Month:
+		return c.Span(MonthOf(day))
+	default:
+		january := day.FirstOfMonth(1 - int(day.Date().Month()))
+		return c.Span(Days{january, january.FirstOfMonth(12)})
+	}
+}

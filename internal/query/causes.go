@@ -1,12 +1,9 @@
 package query
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
+	"github.com/codex-exporter/codex-exporter/pricing"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -19,52 +16,83 @@ type Causes struct {
 	Previous *Comparison
 }
 
-// ReadCauses divides the contexts of at most mostRequests, since that is by far the slowest part.
-func (q ExplainQuery) ReadCauses(l *ledger.Ledger, mostRequests int64) (c Causes, err error) {
-	present, err := q.sumUp(l, q.Span)
-	if err != nil {
-		return c, err
-	}
-	var sources sourceSums
-	if present.totals.Requests <= mostRequests {
-		sources = present.sources
-	}
-	if c.Findings, err = q.readFindings(l, sources); err != nil {
-		return c, err
-	}
-	c.Sources = sources.rows(nil)
-	earlier, exists := q.before()
-	if !exists {
-		return c, nil
-	}
-	before, err := q.sumUp(l, earlier)
-	if err != nil {
-		return c, err
-	}
-	if present.totals.Requests+before.totals.Requests <= mostRequests {
-		c.Previous, err = q.compare(l, present)
-		return c, err
-	}
-	present.sources = nil
-	c.Previous = newComparison(earlier, before, present)
-	return c, nil
-}
-
-// sumUp makes a breakdown from the ledger's stored sums, which is quick, but gives no sources.
-func (q ExplainQuery) sumUp(l *ledger.Ledger, span Span) (*breakdown, error) {
-	only, err := q.Filter.Resolve(l)
-	if err != nil {
-		return nil, err
-	}
-	b := newBreakdown()
-	sel := ledger.Selection{Start: span.Start, End: span.End, Sessions: only, Each: q.Filter.NeedsEach()}
-	return b, l.Facts.Sums(sel, func(sum *count.Sum) {
-		if e := &sum.Entry; isUsage(e) && q.Filter.Passes(e) {
-			b.totals.AddSum(sum)
-			b.projects.At(e.Session.Project).AddSum(sum)
-			b.models.At(e.Request.Model).AddSum(sum)
+// ReadCauses takes an Overview of the same scope that ranks projects and models.
+// It divides the contexts of at most mostRequests, since that is by far the slowest part.
+func (q ExplainQuery) ReadCauses(l *ledger.Ledger, o *Overview, mostRequests int64) (c Causes, err error) {
+	present := &breakdown{totals: o.Total, projects: o.byLabel["project"], models: o.byLabel[Model]}
+	divides := o.Total.Requests <= mostRequests
+	found := findingsBySession{}
+	err = q.eachRequest(l, divides, func(e *count.Entry) {
+		found.add(e, q.Prices)
+		if divides {
+			present.sources.add(e)
 		}
 	})
+	if err != nil {
+		return c, err
+	}
+	c.Findings = found.list()
+	c.Sources = present.sources.rows(nil)
+	c.Previous, err = q.compare(l, present, mostRequests)
+	return c, err
+}
+
+// SharedFinding is a finding of a span, and each session's part of it.
+type SharedFinding struct {
+	Finding
+	Sessions []Tree
+}
+
+// ReadFinding divides one finding among the sessions. It has no usage if the scope has no such finding.
+func (q ExplainQuery) ReadFinding(l *ledger.Ledger, wanted Finding) (SharedFinding, error) {
+	found := findingsBySession{}
+	err := q.eachRequest(l, false, func(e *count.Entry) { found.add(e, q.Prices) })
+	for _, f := range found.list() {
+		if f.Name() == wanted.Name() {
+			return f, err
+		}
+	}
+	return SharedFinding{Finding: wanted}, err
+}
+
+// findingsBySession has the findings of each root session.
+type findingsBySession map[count.SessionID]*sessionFindings
+
+type sessionFindings struct {
+	project string
+	findings
+}
+
+func (bySession findingsBySession) add(e *count.Entry, prices *pricing.Table) {
+	root := count.RootOf(e.Session)
+	s := bySession[root]
+	if s == nil {
+		s = &sessionFindings{e.Session.Project, newFindings()}
+		bySession[root] = s
+	}
+	s.add(e, prices)
+	if e.Session.Role != usage.RoleMain {
+		s.delegated().Add(e)
+	}
+}
+
+// list returns the findings, the largest first.
+func (bySession findingsBySession) list() (shared []SharedFinding) {
+	all := newFindings()
+	parts := map[findingKey]trees{}
+	for root, s := range bySession {
+		for key, sum := range s.sums {
+			all.sums.At(key).Merge(sum)
+			if parts[key] == nil {
+				parts[key] = trees{}
+			}
+			parts[key].at(root, s.project).Merge(sum)
+		}
+	}
+	for _, f := range all.list() {
+		shared = append(shared, SharedFinding{f, parts[findingKey{f.Kind, f.Cause}].rank()})
+	}
+	return shared
 }
 
 // FindSource returns the source of a name.
@@ -79,36 +107,19 @@ func FindSource(name string) (usage.Source, error) {
 	return 0, checkChoice("the source", name, names)
 }
 
-// SourceSession is what a session and its subagents spent on one source. Its Key is the session's id.
-type SourceSession struct {
-	SourceRow
-	Project string
-}
-
-// ReadSourceSessions divides an origin's cost in the span among the sessions, the dearest first.
-// An origin with no name stands for its whole source.
-func (q ExplainQuery) ReadSourceSessions(l *ledger.Ledger, origin usage.Origin) ([]*SourceSession, error) {
-	only, err := q.Filter.Resolve(l)
-	if err != nil {
-		return nil, err
-	}
-	sessions := map[count.SessionID]*SourceSession{}
-	err = l.Facts.Entries(ledger.Selection{Start: q.Span.Start, End: q.Span.End, Sessions: only, Context: true}, func(e *count.Entry) {
-		if !isUsage(e) || !q.Filter.Passes(e) {
-			return
-		}
-		root := count.RootOf(e.Session)
-		e.Divide(e.Price.Cost, func(s count.Share) {
-			if s.Source != origin.Source || origin.Name != "" && s.Name != origin.Name {
-				return
+// ReadSource divides an origin's cost among the sessions. An origin with no name stands for its whole source.
+func (s Scope) ReadSource(l *ledger.Ledger, origin usage.Origin) ([]Tree, error) {
+	sessions := trees{}
+	err := s.eachRequest(l, true, func(e *count.Entry) {
+		var part Sum
+		e.Divide(e.Price.Cost, func(share count.Share) {
+			if share.Source == origin.Source && (origin.Name == "" || share.Name == origin.Name) {
+				part.addShare(e, share)
 			}
-			if sessions[root] == nil {
-				sessions[root] = &SourceSession{SourceRow{Key: root.ID}, e.Session.Project}
-			}
-			sessions[root].add(e, s)
 		})
+		if part.Tokens.Total() > 0 || part.Cost > 0 {
+			sessions.at(count.RootOf(e.Session), e.Session.Project).Merge(&part)
+		}
 	})
-	return slices.SortedFunc(maps.Values(sessions), func(a, b *SourceSession) int {
-		return cmp.Or(dearestRowFirst(&a.SourceRow, &b.SourceRow), cmp.Compare(a.Project, b.Project))
-	}), err
+	return sessions.rank(), err
 }

@@ -3,12 +3,10 @@ package query
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
-	"github.com/codex-exporter/codex-exporter/internal/saturate"
 	"github.com/codex-exporter/codex-exporter/internal/text/human"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -18,29 +16,10 @@ type SourceRow struct {
 	Key string
 	// By has the values of the labels in Query.By.
 	By []string
-	// Added counts each token once, when a request first read it.
-	Added int64
 	// Sum has the input in every request that read it, the output, and their cost. It counts no requests.
 	Sum
 	// Names divides a source by program, server or kind of instructions, the dearest first.
 	Names []*SourceRow
-}
-
-func (r *SourceRow) add(e *count.Entry, s count.Share) {
-	r.Added += s.Added
-	r.Tokens.Input += s.Input
-	r.Tokens.Output += s.Output
-	r.Cost = saturate.Add(r.Cost, s.Cost)
-	r.SomePriced = r.SomePriced || e.Price.Priced
-	if !e.Price.Priced {
-		r.Unpriced += s.Input + s.Output
-	}
-	if e.Request.Unfinished && s.Source == usage.SourceReply && s.Output > 0 {
-		r.Unfinished += e.Requests()
-	}
-	if e.Price.Estimate {
-		r.Estimated += s.Input + s.Output
-	}
 }
 
 // WithRest returns at most n rows. The last one adds up those that did not fit.
@@ -50,7 +29,6 @@ func WithRest(rows []*SourceRow, n int) []*SourceRow {
 	}
 	rest := &SourceRow{Key: human.Thousands(int64(len(rows)-n+1)) + " more"}
 	for _, row := range rows[n-1:] {
-		rest.Added += row.Added
 		rest.Merge(&row.Sum)
 	}
 	return append(rows[:n-1:n-1], rest)
@@ -60,39 +38,35 @@ func dearestRowFirst(a, b *SourceRow) int {
 	return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.Key, b.Key), slices.Compare(a.By, b.By))
 }
 
-// sourceSums divides requests by the origins of their contexts.
-type sourceSums map[usage.Origin]*SourceRow
+// sourceSums divides requests by the origins of their contexts: for each source, by name.
+type sourceSums [usage.Sources]Sums[string]
 
-func (sums sourceSums) add(e *count.Entry) {
-	e.Divide(e.Price.Cost, func(s count.Share) {
-		row := sums[s.Origin]
-		if row == nil {
-			row = &SourceRow{Key: s.Name}
-			sums[s.Origin] = row
+func (sums *sourceSums) add(e *count.Entry) {
+	e.Divide(e.Price.Cost, func(share count.Share) {
+		if sums[share.Source] == nil {
+			sums[share.Source] = Sums[string]{}
 		}
-		row.add(e, s)
+		sums[share.Source].At(share.Name).addShare(e, share)
 	})
 }
 
 // rows returns a row for each source, the dearest first.
-func (sums sourceSums) rows(by []string) []*SourceRow {
-	sources := map[usage.Source]*SourceRow{}
-	for origin, named := range sums {
-		row := sources[origin.Source]
-		if row == nil {
-			row = &SourceRow{Key: origin.Source.String(), By: by}
-			sources[origin.Source] = row
+func (sums *sourceSums) rows(by []string) (rows []*SourceRow) {
+	for source, names := range sums {
+		if names == nil {
+			continue
 		}
-		row.Added += named.Added
-		row.Merge(&named.Sum)
-		if origin.Name != "" {
-			row.Names = append(row.Names, named)
+		row := &SourceRow{Key: usage.Source(source).String(), By: by}
+		for _, named := range Rank(names) {
+			row.Merge(&named.Sum)
+			if named.Name != "" {
+				row.Names = append(row.Names, &SourceRow{Key: named.Name, Sum: named.Sum})
+			}
 		}
+		rows = append(rows, row)
 	}
-	for _, row := range sources {
-		slices.SortFunc(row.Names, dearestRowFirst)
-	}
-	return slices.SortedFunc(maps.Values(sources), dearestRowFirst)
+	slices.SortFunc(rows, dearestRowFirst)
+	return rows
 }
 
 // ContextReport says what filled the contexts of the requests that a Query selects.
@@ -126,25 +100,15 @@ func (q *ContextQuery) Read(l *ledger.Ledger) (*ContextReport, error) {
 	}
 	b := q.builder
 	b.Reset()
-	sel := ledger.Selection{Start: b.report.Span.Start, End: b.report.Span.End, Context: true}
-	var err error
-	if sel.Sessions, err = b.filter.Resolve(l); err != nil {
-		return nil, err
-	}
 	splits := map[string]*split{}
 	var id []byte
-	err = l.Facts.Entries(sel, func(e *count.Entry) {
-		if !isUsage(e) {
-			return
-		}
-		one := count.SumOf(e)
-		b.Add(&one) // This filters the request, and may price it anew.
-		if b.current == nil {
-			return
-		}
+	var one count.Sum
+	err := b.scope().eachRequest(l, true, func(e *count.Entry) {
+		one = count.SumOf(e)
+		b.Add(&one) // This finds the request's group, and may price it anew.
 		id = appendID(id[:0], b.current.by...)
 		if splits[string(id)] == nil {
-			splits[string(id)] = &split{b.current.by, sourceSums{}}
+			splits[string(id)] = &split{by: b.current.by}
 		}
 		splits[string(id)].sums.add(&one.Entry)
 	})

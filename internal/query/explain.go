@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ type Explanation struct {
 	// Totals includes the Subagents.
 	Totals Sum
 	Models []Share
+	// Newest is set for a span with no usage. It is the time of the latest request of all, in Unix milliseconds.
+	Newest int64
 	// Sources say what filled the contexts, the dearest first. They add up to the Totals.
 	Sources []*SourceRow
 	// Items are the single prompts and results, the dearest first. They are there only after ReadWithItems.
@@ -68,14 +71,6 @@ type Turn struct {
 	startedBy *Turn
 }
 
-// Subagent is one session that another one spawned.
-type Subagent struct {
-	Session *usage.Session
-	// Model is the one that it spent most on.
-	Model string
-	Sum
-}
-
 // ContextPoint is the size of one request.
 type ContextPoint struct {
 	Time time.Time
@@ -109,8 +104,7 @@ func (x *Explanation) DearestTurns(n int) []*Turn {
 type ExplainQuery struct {
 	// Session is any unique start or end of an id. If it is empty, all usage in the Span is explained.
 	Session string
-	Span    Span
-	Filter  Filter
+	Scope
 	// Prices must be those of the ledger.
 	Prices *pricing.Table
 	// Now ends a Span that has no end, for the comparisons. Plans has each agent's price in dollars a month.
@@ -142,7 +136,7 @@ func (q ExplainQuery) read(l *ledger.Ledger, itemize func(tree []count.SessionID
 			return nil, err
 		}
 	}
-	x := &explainer{ExplainQuery: q, tree: sel.Sessions, byID: map[explainedID]*explained{}, costs: newBreakdown()}
+	x := &explainer{ExplainQuery: q, tree: sel.Sessions, byID: map[explainedID]*explained{}, findings: newFindings(), costs: newBreakdown(), onPlan: Sums[string]{}}
 	if itemize != nil && x.tree != nil {
 		x.items = itemSums{contexts: itemize(x.tree), items: map[itemID]*Item{}}
 	}
@@ -151,9 +145,12 @@ func (q ExplainQuery) read(l *ledger.Ledger, itemize func(tree []count.SessionID
 		return nil, err
 	}
 	out := x.explanation()
+	if q.Session != "" {
+		return out, nil
+	}
 	var err error
-	if q.Session == "" {
-		out.Previous, err = q.compare(l, x.costs)
+	if out.Previous, err = q.compare(l, x.costs, math.MaxInt64); err == nil && out.Totals.Last == 0 {
+		out.Newest, err = latestRequest(l)
 	}
 	return out, err
 }

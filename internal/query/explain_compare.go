@@ -9,7 +9,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/pricing"
-	"github.com/codex-exporter/codex-exporter/usage"
 )
 
 // Comparison sets a span beside the one of equal length before it.
@@ -38,28 +37,37 @@ type breakdown struct {
 	totals           Sum
 	projects, models Sums[string]
 	sources          sourceSums
-	// onPlan is by agent, and leaves out what was billed to an API key.
-	onPlan Sums[string]
 }
 
-func newBreakdown() *breakdown {
-	return &breakdown{projects: Sums[string]{}, models: Sums[string]{}, sources: sourceSums{}, onPlan: Sums[string]{}}
+func newBreakdown() *breakdown { return &breakdown{projects: Sums[string]{}, models: Sums[string]{}} }
+
+// add takes some requests that have the labels of an entry. Their sources are added apart, since that needs single requests.
+func (b *breakdown) add(labels *count.Entry, requests *Sum) {
+	b.totals.Merge(requests)
+	b.projects.At(labels.Session.Project).Merge(requests)
+	b.models.At(labels.Request.Model).Merge(requests)
 }
 
-func (b *breakdown) add(e *count.Entry) {
-	b.totals.Add(e)
-	b.projects.At(e.Session.Project).Add(e)
-	b.models.At(e.Request.Model).Add(e)
-	b.sources.add(e)
-	if e.Request.Billing != usage.BillingAPI {
-		b.onPlan.At(e.Session.Agent).Add(e)
+// sumUp makes a breakdown from the ledger's stored sums, which is quick, but gives no sources.
+func (s Scope) sumUp(l *ledger.Ledger) (*breakdown, error) {
+	sel, err := s.Selection(l)
+	if err != nil {
+		return nil, err
 	}
+	b := newBreakdown()
+	return b, l.Facts.Sums(sel, func(part *count.Sum) {
+		if s.passes(&part.Entry) {
+			var requests Sum
+			requests.AddSum(part)
+			b.add(&part.Entry, &requests)
+		}
+	})
 }
 
 func (b *breakdown) bySource() Sums[string] {
 	sums := Sums[string]{}
-	for origin, row := range b.sources {
-		sums.At(origin.Source.String()).Merge(&row.Sum)
+	for _, row := range b.sources.rows(nil) {
+		sums[row.Key] = &row.Sum
 	}
 	return sums
 }
@@ -73,34 +81,25 @@ func (q ExplainQuery) elapsed() Span {
 	return span
 }
 
-// before returns the span of equal length before the query's. There is none if that has no start or no end.
-func (q ExplainQuery) before() (_ Span, exists bool) {
+// compare reads the span of equal length before the query's. It returns nil if the query's has no start.
+// It leaves out the sources if the two spans together have over mostRequests.
+func (q ExplainQuery) compare(l *ledger.Ledger, present *breakdown, mostRequests int64) (*Comparison, error) {
 	span := q.elapsed()
-	return Span{Start: span.Start.Add(-span.End.Sub(span.Start)), End: span.Start}, !span.Start.IsZero() && span.End.After(span.Start)
-}
-
-// compare reads the span before the query's. It returns nil if there is none.
-func (q ExplainQuery) compare(l *ledger.Ledger, present *breakdown) (*Comparison, error) {
-	span, exists := q.before()
-	if !exists {
+	if span.Start.IsZero() || !span.End.After(span.Start) {
 		return nil, nil
 	}
-	before := newBreakdown()
-	err := l.Facts.Entries(ledger.Selection{Start: span.Start, End: span.End, Context: true}, func(e *count.Entry) {
-		if isUsage(e) && q.Filter.Passes(e) {
-			before.add(e)
-		}
-	})
-	return newComparison(span, before, present), err
-}
-
-func newComparison(earlier Span, before, present *breakdown) *Comparison {
-	changes := slices.Concat(
-		changesOf("project", before.projects, present.projects),
-		changesOf("model", before.models, present.models),
-		changesOf("source", before.bySource(), present.bySource()))
+	earlier := Scope{Span{span.Start.Add(-span.End.Sub(span.Start)), span.Start}, q.Filter}
+	before, err := earlier.sumUp(l)
+	if err != nil {
+		return nil, err
+	}
+	changes := slices.Concat(changesOf("project", before.projects, present.projects), changesOf(Model, before.models, present.models))
+	if before.totals.Requests+present.totals.Requests <= mostRequests {
+		err = earlier.eachRequest(l, true, before.sources.add)
+		changes = append(changes, changesOf("source", before.bySource(), present.bySource())...)
+	}
 	slices.SortStableFunc(changes, largestMoveFirst)
-	return &Comparison{Span: earlier, Totals: before.totals, Models: Rank(before.models), Changes: changes}
+	return &Comparison{Span: earlier.Span, Totals: before.totals, Models: Rank(before.models), Changes: changes}, err
 }
 
 func changesOf(label string, before, after Sums[string]) (changes []Change) {
@@ -113,7 +112,7 @@ func changesOf(label string, before, after Sums[string]) (changes []Change) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(moved)) {
 		if moved[key] != 0 && key != "" {
-			changes = append(changes, Change{label, key, moved[key], *before.At(key), *after.At(key)})
+			changes = append(changes, Change{label, key, moved[key], *cmp.Or(before[key], &Sum{}), *cmp.Or(after[key], &Sum{})})
 		}
 	}
 	slices.SortStableFunc(changes, largestMoveFirst)
@@ -136,14 +135,14 @@ type PlanWorth struct {
 func (p PlanWorth) Ratio() float64 { return float64(p.Cost) / float64(max(p.Price, 1)) }
 
 // planWorths returns the worth of the usage of each agent that has a plan.
-func (q ExplainQuery) planWorths(present *breakdown) (worths []PlanWorth) {
+func (q ExplainQuery) planWorths(onPlan Sums[string], totals *Sum) (worths []PlanWorth) {
 	const averageMonth = 365.25 * 24 / 12 * float64(time.Hour)
 	months := 1.0
 	if span := q.elapsed(); q.Session == "" {
-		start := cmp.Or(span.Start, time.UnixMilli(present.totals.First))
-		months = float64(cmp.Or(span.End, present.totals.LastActive()).Sub(start)) / averageMonth
+		start := cmp.Or(span.Start, time.UnixMilli(totals.First))
+		months = float64(cmp.Or(span.End, totals.LastActive()).Sub(start)) / averageMonth
 	}
-	for _, used := range Rank(present.onPlan) {
+	for _, used := range Rank(onPlan) {
 		if monthly := q.Plans[used.Name] * 1e9; monthly > 0 && months > 0 {
 			worths = append(worths, PlanWorth{Agent: used.Name, Sum: used.Sum, Monthly: pricing.NanoUSD(monthly), Price: pricing.NanoUSD(monthly * months)})
 		}

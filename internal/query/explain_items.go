@@ -111,9 +111,7 @@ func (s *itemSums) add(e *count.Entry, turn *Turn) {
 		if item.Requests == 1 {
 			item.Size += share.Input
 		}
-		row := SourceRow{Sum: item.Sum}
-		row.add(e, share)
-		item.Sum = row.Sum
+		item.addShare(e, share)
 	})
 }
 

@@ -20,6 +20,8 @@ type explainer struct {
 	findings findings
 	costs    *breakdown
 	items    itemSums
+	// onPlan is by agent, and leaves out what was billed to an API key.
+	onPlan Sums[string]
 }
 
 // explainedID names a thread. Some agents log a subagent under its parent's id.
@@ -62,11 +64,7 @@ func (x *explainer) add(e *count.Entry) {
 	switch e.Kind {
 	case usage.KindRequest:
 		t.addRequest(e, turn, x.tree != nil)
-		x.findings.add(e, x.Prices)
-		x.costs.add(e)
-		if len(x.items.contexts) > 0 {
-			x.items.add(e, turn)
-		}
+		x.addCosts(e, turn)
 	case usage.KindTurn:
 		turn.Status = e.Turn.Status
 		turn.Duration += e.Turn.Duration
@@ -76,6 +74,20 @@ func (x *explainer) add(e *count.Entry) {
 		turn.Compactions++
 		t.compactions = append(t.compactions, e.Time)
 	default:
+	}
+}
+
+func (x *explainer) addCosts(e *count.Entry, turn *Turn) {
+	var request Sum
+	request.Add(e)
+	x.costs.add(e, &request)
+	x.costs.sources.add(e)
+	x.findings.add(e, x.Prices)
+	if e.Request.Billing != usage.BillingAPI {
+		x.onPlan.At(e.Session.Agent).Merge(&request)
+	}
+	if len(x.items.contexts) > 0 {
+		x.items.add(e, turn)
 	}
 }
 
@@ -135,43 +147,33 @@ func (x *explainer) top() *usage.Session {
 }
 
 func (x *explainer) explanation() *Explanation {
-	out := &Explanation{Session: x.top(), Span: x.Span, Sources: x.costs.sources.rows(nil), Plans: x.planWorths(x.costs)}
+	out := &Explanation{Session: x.top(), Span: x.Span, Totals: x.costs.totals, Models: Rank(x.costs.models)}
 	x.creditSubagents(out.Session)
-	models := Sums[string]{}
-	trees := map[count.SessionID]*treeSums{}
-	var delegated Sum
+	sessions := trees{}
 	for _, t := range x.threads {
 		if len(t.models) == 0 {
 			continue
 		}
 		s := t.session
-		root := count.RootOf(s)
-		if trees[root] == nil {
-			trees[root] = &treeSums{Tree{Agent: root.Agent, ID: root.ID, Project: s.Project}, Sums[string]{}}
-		}
 		var all Sum
-		for model, sum := range t.models {
+		for _, sum := range t.models {
 			all.Merge(sum)
-			models.At(model).Merge(sum)
-			trees[root].models.At(model).Merge(sum)
 		}
-		trees[root].Merge(&all)
-		out.Totals.Merge(&all)
+		sessions.at(count.RootOf(s), s.Project).Merge(&all)
 		if s == out.Session || out.Session == nil && s.Role == usage.RoleMain {
 			out.addOwn(t)
 			continue
 		}
 		out.Subagents = append(out.Subagents, &Subagent{Session: s, Model: Rank(t.models)[0].Name, Sum: all})
-		delegated.Merge(&all)
+		x.findings.delegated().Merge(&all)
 	}
-	out.Models = Rank(models)
+	out.Sources = x.costs.sources.rows(nil)
+	out.Plans = x.planWorths(x.onPlan, &out.Totals)
 	out.Items = x.items.list()
-	out.Sessions = rankTrees(trees)
-	out.Findings = x.findings.list(&delegated)
+	out.Sessions = sessions.rank()
+	out.Findings = x.findings.list()
 	slices.SortStableFunc(out.Turns, func(a, b *Turn) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Session, b.Session)) })
-	slices.SortFunc(out.Subagents, func(a, b *Subagent) int {
-		return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.Session.ID, b.Session.ID))
-	})
+	slices.SortFunc(out.Subagents, dearestSubagentFirst)
 	slices.SortStableFunc(out.Context, func(a, b ContextPoint) int { return a.Time.Compare(b.Time) })
 	slices.SortFunc(out.Compactions, time.Time.Compare)
 	return out

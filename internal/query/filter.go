@@ -107,16 +107,6 @@ func matchesAny(patterns []string, value string) bool {
 	})
 }
 
-// NeedsEach reports whether the filter has a label that the ledger's sums do not keep apart.
-func (f Filter) NeedsEach() bool {
-	for _, c := range f {
-		if c.label.Each {
-			return true
-		}
-	}
-	return false
-}
-
 // Resolve puts whole ids in place of the starts and ends of ids in conditions on session and root.
 // It returns the only sessions that can pass, for ledger.Selection, or nil if any can.
 func (f Filter) Resolve(l *ledger.Ledger) (sessions []count.SessionID, err error) {

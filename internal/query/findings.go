@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,10 +30,31 @@ type Finding struct {
 	Sum
 }
 
+// Name is the kind, and the cause if there is one: "polling", "cache_miss-idle".
+func (f Finding) Name() string { return strings.TrimSuffix(f.Kind+"-"+f.Cause, "-") }
+
+// FindFinding returns the finding of a Name, with no usage.
+func FindFinding(name string) (Finding, error) {
+	byName := map[string]Finding{}
+	for key := range wording {
+		f := newFinding(key, &Sum{})
+		byName[f.Name()] = f
+	}
+	return byName[name], checkChoice("the finding", name, slices.Sorted(maps.Keys(byName)))
+}
+
+func newFinding(key findingKey, sum *Sum) Finding {
+	return Finding{Kind: key.kind, Cause: key.cause, Title: wording[key].title, Advice: adviceOf(key, sum), Sum: *sum}
+}
+
+// MissCauseInWords ends the words "cache miss", as in "after a pause".
+func MissCauseInWords(cause string) string {
+	return strings.TrimPrefix(wording[findingKey{CacheMiss, cause}].title, "Cache misses ")
+}
+
 type findingKey struct{ kind, cause string }
 
-// wording has each finding's title and advice.
-var wording = map[findingKey][2]string{
+var wording = map[findingKey]struct{ title, advice string }{
 	{CacheMiss, "idle"}:       {"Cache misses after a pause", "The cache lapses after about 5 minutes, so answer sooner, or start a new session after a break."},
 	{CacheMiss, "compaction"}: {"Cache misses after compaction", "A summarised context is read afresh, so start a new session for each new task."},
 	{CacheMiss, "model"}:      {"Cache misses after a change of model", "Each model has its own cache, so choose the model before the context grows."},
@@ -56,7 +78,7 @@ func adviceOf(key findingKey, sum *Sum) string {
 	readAfresh := sum.Tokens.Input - sum.Tokens.CachedInput
 	switch {
 	case key.cause != "idle" || long == 0:
-		return wording[key][1]
+		return wording[key].advice
 	case long > readAfresh/10*9:
 		return idleAdviceForLongCache
 	}
@@ -66,7 +88,12 @@ func adviceOf(key findingKey, sum *Sum) string {
 // findings sums requests by what can be said of them.
 type findings struct{ sums Sums[findingKey] }
 
-func (f *findings) add(e *count.Entry, prices *pricing.Table) {
+func newFindings() findings { return findings{Sums[findingKey]{}} }
+
+// delegated is the sum for subagents. The caller adds to it, since which sessions are subagents depends on the question.
+func (f findings) delegated() *Sum { return f.sums.At(findingKey{kind: Subagents}) }
+
+func (f findings) add(e *count.Entry, prices *pricing.Table) {
 	if e.Miss.Tokens > 0 {
 		f.note(findingKey{CacheMiss, e.Miss.Cause}, e, e.Miss.Cost)
 	}
@@ -107,26 +134,17 @@ func surcharge(e *count.Entry, prices *pricing.Table, plain *usage.Request, inpu
 	return e.Rates.Cost(e.Request.Tokens).Total() - rates.Cost(e.Request.Tokens).Total()
 }
 
-func (f *findings) note(key findingKey, e *count.Entry, amount pricing.NanoUSD) {
-	if f.sums == nil {
-		f.sums = Sums[findingKey]{}
-	}
+func (f findings) note(key findingKey, e *count.Entry, amount pricing.NanoUSD) {
 	var one Sum
 	one.Add(e)
 	one.Cost = amount
 	f.sums.At(key).Merge(&one)
 }
 
-// list returns the findings, the largest first. delegated is the usage of subagents.
-func (f *findings) list(delegated *Sum) (list []Finding) {
-	add := func(key findingKey, sum *Sum) {
-		list = append(list, Finding{Kind: key.kind, Cause: key.cause, Title: wording[key][0], Advice: adviceOf(key, sum), Sum: *sum})
-	}
+// list returns the findings, the largest first.
+func (f findings) list() (list []Finding) {
 	for key, sum := range f.sums {
-		add(key, sum)
-	}
-	if delegated.Last != 0 {
-		add(findingKey{kind: Subagents}, delegated)
+		list = append(list, newFinding(key, sum))
 	}
 	slices.SortFunc(list, func(a, b Finding) int { return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.Title, b.Title)) })
 	return list

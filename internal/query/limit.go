@@ -165,7 +165,7 @@ func (c Calendar) FirstBudgetDay(b config.Budgets, now time.Time) Day {
 // ReadLimits returns a Summary's Limits, and reads no more of the ledger than they need.
 func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, error) {
 	s := NewSpending(c, func() time.Time { return now })
-	if err := s.ReadQuotas(l); err != nil {
+	if err := s.readQuotas(l, nil); err != nil {
 		return nil, err
 	}
 	summary := s.Summary()
@@ -183,20 +183,6 @@ func ReadLimits(l *ledger.Ledger, c *config.Config, now time.Time) ([]Limit, err
 
 // ReadSessionBudget counts all the usage of a session and its subagents, of any age.
 func ReadSessionBudget(l *ledger.Ledger, b config.Budgets, top count.SessionID) (Limit, error) {
-	limit := Limit{Setting: "budgets.session", Name: "the budget of session " + top.ID, Budget: b.Session, Session: top}
-	tree, err := l.Sessions.Tree(top)
-	if err == nil {
-		limit.Usage, err = SumSessions(l, tree)
-	}
-	return limit, err
-}
-
-// SumSessions adds up all the usage of some sessions.
-func SumSessions(l *ledger.Ledger, sessions []count.SessionID) (sum Sum, err error) {
-	err = l.Facts.Sums(ledger.Selection{Sessions: sessions}, func(part *count.Sum) {
-		if slices.Contains(sessions, count.IDOf(part.Session)) {
-			sum.AddSum(part)
-		}
-	})
-	return sum, err
+	used, err := SumTree(l, top)
+	return Limit{Setting: "budgets.session", Name: "the budget of session " + top.ID, Budget: b.Session, Session: top, Usage: used}, err
 }

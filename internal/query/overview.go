@@ -24,6 +24,9 @@ type Overview struct {
 	// Sessions are the rows of the session view, the dearest first.
 	Sessions []*Row
 	Offers   Sums[Offer]
+
+	// byLabel has the sums behind the Rankings.
+	byLabel map[string]Sums[string]
 }
 
 // Slice is the part of one hour, day, week, month or year that lies in an Overview's span.
@@ -32,18 +35,6 @@ type Slice struct {
 	Sum
 	Models []Share
 }
-
-// Step is a length of the calendar.
-type Step string
-
-// The steps, the shortest first.
-const (
-	Hour  Step = "hour"
-	Date  Step = "day"
-	Week  Step = "week"
-	Month Step = "month"
-	Year  Step = "year"
-)
 
 // stepFor returns the shortest step that cuts a length of time into about 60 slices at most.
 func stepFor(length time.Duration) Step {
@@ -60,25 +51,6 @@ func stepFor(length time.Duration) Step {
 	return Year
 }
 
-// Around returns the hour, day, week, month or year that has an instant.
-func (c Calendar) Around(t time.Time, step Step) Span {
-	day := c.DayOf(t)
-	switch step {
-	case Hour:
-		start := c.hourStart(t, 0)
-		return Span{start, start.Add(time.Hour)}
-	case Date:
-		return c.Span(Days{day, day + 1})
-	case Week:
-		return c.Span(c.Week(day))
-	case Month:
-		return c.Span(MonthOf(day))
-	default:
-		january := day.FirstOfMonth(1 - int(day.Date().Month()))
-		return c.Span(Days{january, january.FirstOfMonth(12)})
-	}
-}
-
 // grain is one model's usage in the hour or day that starts at some Unix second.
 type grain struct {
 	start int64
@@ -93,27 +65,24 @@ func ReadOverview(l *ledger.Ledger, q Query, ranked []Label) (*Overview, error) 
 	if err != nil {
 		return nil, err
 	}
-	o := &Overview{Span: sessions.report.Span, Rankings: map[string][]Share{}, Offers: Sums[Offer]{}}
+	o := &Overview{Span: sessions.report.Span, Rankings: map[string][]Share{}, Offers: Sums[Offer]{}, byLabel: map[string]Sums[string]{}}
 	finest := Date
 	if stepFor(cmp.Or(o.Span.End, q.Now).Sub(o.Span.Start)) == Hour {
 		finest = Hour
 	}
 	grains := Sums[grain]{}
-	values := make([]Sums[string], len(ranked))
-	for i := range values {
-		values[i] = Sums[string]{}
+	for _, label := range ranked {
+		o.byLabel[label.Name] = Sums[string]{}
 	}
-	sel := ledger.Selection{
-		Start: o.Span.Start, End: o.Span.End,
-		Each:     sessions.filter.NeedsEach() || slices.ContainsFunc(ranked, func(l Label) bool { return l.Each }),
-		Together: func(first, last time.Time) bool { return q.Around(first, finest).Has(last) },
-	}
-	if sel.Sessions, err = sessions.filter.Resolve(l); err != nil {
+	scope := sessions.scope()
+	sel, err := scope.Selection(l, ranked...)
+	if err != nil {
 		return nil, err
 	}
+	sel.Together = func(first, last time.Time) bool { return q.Around(first, finest).Has(last) }
 	err = l.Facts.Sums(sel, func(part *count.Sum) {
 		e := &part.Entry
-		if !isUsage(e) || !sessions.filter.Passes(e) {
+		if !scope.passes(e) {
 			return
 		}
 		var sum Sum
@@ -122,15 +91,15 @@ func ReadOverview(l *ledger.Ledger, q Query, ranked []Label) (*Overview, error) 
 		o.Total.Merge(&sum)
 		o.Offers.At(Offer{e.Request.Model, e.Request.Tier}).Merge(&sum)
 		grains.At(grain{q.Around(e.Time, finest).Start.Unix(), e.Request.Model}).Merge(&sum)
-		for i, label := range ranked {
-			values[i].At(label.Of(e)).Merge(&sum)
+		for _, label := range ranked {
+			o.byLabel[label.Name].At(label.Of(e)).Merge(&sum)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, label := range ranked {
-		o.Rankings[label.Name] = Rank(values[i])
+	for name, sums := range o.byLabel {
+		o.Rankings[name] = Rank(sums)
 	}
 	days := Sums[string]{}
 	for g, sum := range grains {
@@ -179,15 +148,4 @@ func (o *Overview) slice(q *Query, grains Sums[grain], finest Step) {
 		s.Span = s.Within(o.Span)
 		o.Slices = append(o.Slices, s)
 	}
-}
-
-// Within returns the part of a span that lies in another.
-func (s Span) Within(outer Span) Span {
-	if s.Start.Before(outer.Start) {
-		s.Start = outer.Start
-	}
-	if !outer.End.IsZero() && s.End.After(outer.End) {
-		s.End = outer.End
-	}
-	return s
 }

@@ -11,14 +11,14 @@ import (
 
 // ReadWindows finds the windows that are running, whole. A Summary takes each quota's cost, worth and prediction from them.
 func (s *Spending) ReadWindows(l *ledger.Ledger) error {
-	return s.readWindows(l, func(w *Window) time.Time { return neighbourhood(w).Start })
+	return s.readWindows(l, func(start time.Time) time.Time { return neighbourhood(start, start).Start })
 }
 
-// ReadRecentWindows is a cheaper ReadWindows, which gives no worth. It looks at single
+// readRecentWindows is a cheaper ReadWindows, which gives no worth. It looks at single
 // requests only in the last hours, and takes the earlier cost of a long window from the ledger's sums.
-func (s *Spending) ReadRecentWindows(l *ledger.Ledger) error {
+func (s *Spending) readRecentWindows(l *ledger.Ledger) error {
 	from := s.now().Add(-2 * longestPace)
-	if err := s.readWindows(l, func(*Window) time.Time { return from }); err != nil {
+	if err := s.readWindows(l, func(time.Time) time.Time { return from }); err != nil {
 		return err
 	}
 	for _, w := range s.Windows {
@@ -54,12 +54,12 @@ func (w *Window) addEarlier(e *count.Sum) {
 	}
 }
 
-// readWindows reads from the earliest time that needs gives for a running window.
-func (s *Spending) readWindows(l *ledger.Ledger, needs func(*Window) time.Time) error {
+// readWindows reads from the earliest time that needs gives for the start of a running window.
+func (s *Spending) readWindows(l *ledger.Ledger, needs func(start time.Time) time.Time) error {
 	s.Windows = nil
 	var span Span
 	for _, q := range s.running() {
-		start := needs(&Window{Length: q.Length, StartsAt: q.ResetsAt.Add(-q.Length - resetDrift)})
+		start := needs(q.ResetsAt.Add(-q.Length - resetDrift))
 		if span.Start.IsZero() || start.Before(span.Start) {
 			span.Start = start
 		}

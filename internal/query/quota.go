@@ -104,6 +104,14 @@ func (q Quota) IsStop() bool { return q.Window == noWindow }
 // Left is the ratio that can still be used.
 func (q Quota) Left() float64 { return min(max(1-q.Used, 0), 1) }
 
+// TimeLeft is the ratio of the window that is still to come, and so what an even pace would leave of the quota. It is 0 unless the window is running.
+func (q Quota) TimeLeft(now time.Time) float64 {
+	if !q.ResetsAt.After(now) {
+		return 0
+	}
+	return min(float64(q.ResetsAt.Sub(now))/float64(q.Length), 1)
+}
+
 // Quotas is the present state of an account's quotas, for every output. They are in order of limit, and then shortest first.
 func (a *Account) Quotas(now time.Time) (quotas []Quota) {
 	readings := slices.SortedStableFunc(slices.Values(a.readings), byTime(now))

@@ -62,15 +62,13 @@ func (s *Spending) Read(l *ledger.Ledger, from Day, adjust func(*count.Entry)) e
 	for _, h := range l.Homes.Histories() {
 		// The spool has the usage of any agent, and shows only where that is recent.
 		if h.InView && h.Path != "" {
-			s.Include(Origin{h.Agent, h.Label})
+			s.include(Origin{h.Agent, h.Label})
 		}
 	}
 	return s.readQuotas(l, adjust)
 }
 
-// ReadQuotas takes only the latest quota readings from a ledger.
-func (s *Spending) ReadQuotas(l *ledger.Ledger) error { return s.readQuotas(l, nil) }
-
+// readQuotas takes the latest quota readings. adjust is as for Read.
 func (s *Spending) readQuotas(l *ledger.Ledger, adjust func(*count.Entry)) error {
 	merged := map[Origin][]quotaReading{}
 	err := l.Facts.LatestLimits(func(e *count.Entry) {
@@ -88,7 +86,7 @@ func (s *Spending) readQuotas(l *ledger.Ledger, adjust func(*count.Entry)) error
 		isOwn := slices.ContainsFunc(l.Homes.InView(), func(h *ledger.Home) bool { return h.Label == origin.Home && h.Path != "" })
 		if account := s.Accounts[origin]; !isOwn && adjust == nil && (account == nil || len(account.readings) == 0) {
 			// A home that only other machines have shows the account that was read last.
-			s.Include(origin).add(slices.MaxFunc(readings, byTime(now)), now)
+			s.include(origin).add(slices.MaxFunc(readings, byTime(now)), now)
 		}
 	}
 	for origin, account := range s.Accounts {
@@ -116,7 +114,7 @@ func (s *Spending) Add(sum *count.Sum) {
 	origin := Origin{sum.Session.Agent, sum.Home}
 	key := DayKey{Origin: origin, Day: s.DayOf(sum.Time), Model: sum.Request.Model, Project: sum.Session.Project}
 	if s.last == nil || key != s.lastKey {
-		s.Include(origin)
+		s.include(origin)
 		s.lastKey = key
 		s.last = s.Days.At(key)
 	}
@@ -125,7 +123,7 @@ func (s *Spending) Add(sum *count.Sum) {
 
 // AddLimit takes an entry of usage.KindRateLimit.
 func (s *Spending) AddLimit(e *count.Entry) {
-	s.Include(Origin{e.Session.Agent, e.Home}).add(readingOf(e), s.now())
+	s.include(Origin{e.Session.Agent, e.Home}).add(readingOf(e), s.now())
 }
 
 // Models lists the models of the days, in the order of their first use.
@@ -137,8 +135,8 @@ func (s *Spending) Models() []string {
 	return slices.SortedFunc(maps.Keys(first), func(a, b string) int { return cmp.Or(cmp.Compare(first[a], first[b]), cmp.Compare(a, b)) })
 }
 
-// Include has a home appear in summaries even if it has no usage.
-func (s *Spending) Include(o Origin) *Account {
+// include has a home appear in summaries even if it has no usage.
+func (s *Spending) include(o Origin) *Account {
 	if s.Accounts[o] == nil {
 		s.Accounts[o] = &Account{}
 	}

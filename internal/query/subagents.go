@@ -9,6 +9,56 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
+// Tree is a session together with its subagents.
+type Tree struct {
+	count.SessionID
+	Project string
+	Sum
+}
+
+// trees holds a sum for each root session.
+type trees map[count.SessionID]*Tree
+
+// at returns a root's tree. A new one gets the project.
+func (t trees) at(root count.SessionID, project string) *Tree {
+	if t[root] == nil {
+		t[root] = &Tree{SessionID: root, Project: project}
+	}
+	return t[root]
+}
+
+// rank lists the trees, the dearest first.
+func (t trees) rank() (ranked []Tree) {
+	for _, tree := range t {
+		ranked = append(ranked, *tree)
+	}
+	slices.SortFunc(ranked, func(a, b Tree) int { return dearestTreeFirst(&a, &b) })
+	return ranked
+}
+
+func dearestTreeFirst(a, b *Tree) int {
+	return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Agent, b.Agent))
+}
+
+// SumTree adds up all the usage of a session and its subagents.
+func SumTree(l *ledger.Ledger, top count.SessionID) (Sum, error) {
+	tree, err := l.Sessions.Tree(top)
+	if err != nil {
+		return Sum{}, err
+	}
+	return SumSessions(l, tree)
+}
+
+// SumSessions adds up all the usage of some sessions.
+func SumSessions(l *ledger.Ledger, sessions []count.SessionID) (sum Sum, err error) {
+	err = l.Facts.Sums(ledger.Selection{Sessions: sessions}, func(part *count.Sum) {
+		if slices.Contains(sessions, count.IDOf(part.Session)) {
+			sum.AddSum(part)
+		}
+	})
+	return sum, err
+}
+
 // treeOf returns a session, followed by its subagents at any depth. The ledger files most
 // subagents under their root, so those of a subagent are picked from the root's by their parents.
 func treeOf(l *ledger.Ledger, top count.SessionID) ([]count.SessionID, error) {
@@ -45,6 +95,18 @@ func treeOf(l *ledger.Ledger, top count.SessionID) ([]count.SessionID, error) {
 	return tree, err
 }
 
+// Subagent is one session that another one spawned.
+type Subagent struct {
+	Session *usage.Session
+	// Model is the one that it spent most on.
+	Model string
+	Sum
+}
+
+func dearestSubagentFirst(a, b *Subagent) int {
+	return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.Session.ID, b.Session.ID))
+}
+
 // Delegation is a subagent that the explained session started itself. Its Sum includes those that it started in turn.
 type Delegation struct {
 	Subagent
@@ -78,8 +140,6 @@ func (x *Explanation) Delegations() (list []*Delegation) {
 			d.Nested++
 		}
 	}
-	slices.SortFunc(list, func(a, b *Delegation) int {
-		return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.Session.ID, b.Session.ID))
-	})
+	slices.SortFunc(list, func(a, b *Delegation) int { return dearestSubagentFirst(&a.Subagent, &b.Subagent) })
 	return list
 }

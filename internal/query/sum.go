@@ -33,6 +33,8 @@ type Sum struct {
 	// Missed counts the input tokens that could have come from the cache, and MissedCost what they cost beyond that.
 	Missed     int64
 	MissedCost pricing.NanoUSD
+	// Added is set for a part of the context. It counts each token once, when a request first read it.
+	Added int64
 	// Unfinished counts the requests whose log may lack a part of the output.
 	Unfinished int64
 	// SomePriced says that some request has a price, even one of no tokens.
@@ -75,6 +77,24 @@ func (s *Sum) add(e *count.Entry, requests int64, last time.Time) {
 	s.Merge(&one)
 }
 
+// addShare adds a part of a request's tokens and cost, but no request.
+func (s *Sum) addShare(e *count.Entry, share count.Share) {
+	s.Added += share.Added
+	s.Tokens.Input += share.Input
+	s.Tokens.Output += share.Output
+	s.Cost = saturate.Add(s.Cost, share.Cost)
+	s.SomePriced = s.SomePriced || e.Price.Priced
+	if !e.Price.Priced {
+		s.Unpriced += share.Input + share.Output
+	}
+	if e.Request.Unfinished && share.Source == usage.SourceReply && share.Output > 0 {
+		s.Unfinished += e.Requests()
+	}
+	if e.Price.Estimate {
+		s.Estimated += share.Input + share.Output
+	}
+}
+
 // Merge adds another sum.
 func (s *Sum) Merge(t *Sum) {
 	if s.Last == 0 || t.Last != 0 && t.First < s.First {
@@ -93,6 +113,7 @@ func (s *Sum) Merge(t *Sum) {
 	s.Custom += t.Custom
 	s.Credits = saturate.Add(s.Credits, t.Credits)
 	s.Credited += t.Credited
+	s.Added += t.Added
 	s.Missed += t.Missed
 	s.MissedCost = saturate.Add(s.MissedCost, t.MissedCost)
 	s.SomePriced = s.SomePriced || t.SomePriced

@@ -8,7 +8,6 @@ import (
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
-	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 )
 
 // Summary says what has been spent lately, and how much quota is left.
@@ -65,21 +64,19 @@ func (h Home) ObservedAt() (newest time.Time) {
 	return newest
 }
 
-// Tree is a session together with its subagents.
-type Tree struct {
-	Agent, ID, Project string
-	// Model is the one that it spent most on.
-	Model string
-	Sum
-}
-
 // ReadPresent reads what a Summary needs.
-func (s *Spending) ReadPresent(l *ledger.Ledger) error {
-	periods := s.SpendAt(s.now())
-	if err := s.Read(l, min(periods.Week.Days.First, periods.Month.Days.First), nil); err != nil {
-		return err
+func ReadPresent(l *ledger.Ledger, c *config.Config, now func() time.Time) (*Spending, error) {
+	s := NewSpending(c, now)
+	for _, home := range l.Homes.InView() {
+		if home.Path != "" { // The spool is shown only if it has usage.
+			s.include(Origin{home.Agent, home.Label})
+		}
 	}
-	return s.ReadRecentWindows(l)
+	periods := s.SpendAt(now())
+	if err := s.Read(l, min(periods.Week.Days.First, periods.Month.Days.First), nil); err != nil {
+		return nil, err
+	}
+	return s, s.readRecentWindows(l)
 }
 
 // Summary describes the running periods and quotas.
@@ -106,21 +103,4 @@ func (s *Spending) Summary() *Summary {
 
 func byAgentAndHome(a, b Origin) int {
 	return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Home, b.Home))
-}
-
-type treeSums struct {
-	Tree
-	models Sums[string]
-}
-
-// rankTrees lists sessions, the dearest first.
-func rankTrees(trees map[count.SessionID]*treeSums) (ranked []Tree) {
-	for _, tree := range trees {
-		tree.Model = Rank(tree.models)[0].Name
-		ranked = append(ranked, tree.Tree)
-	}
-	slices.SortFunc(ranked, func(a, b Tree) int {
-		return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Agent, b.Agent))
-	})
-	return ranked
 }

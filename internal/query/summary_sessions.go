@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -15,9 +14,7 @@ const ActiveFor = 15 * time.Minute
 
 // ActiveSession is a session in use. Its Sum is all its usage, with that of its subagents.
 type ActiveSession struct {
-	count.SessionID
-	Project string
-	Sum
+	Tree
 	// Context is the tokens in its own context, and ContextWindow the most that fit. Each is 0 if the log does not say.
 	Context, ContextWindow int64
 	contextAt              time.Time
@@ -32,7 +29,7 @@ func ReadActiveSessions(l *ledger.Ledger, now time.Time) (sessions []*ActiveSess
 		}
 		id := count.RootOf(e.Session)
 		if byID[id] == nil {
-			byID[id] = &ActiveSession{SessionID: id, Project: e.Session.Project}
+			byID[id] = &ActiveSession{Tree: Tree{SessionID: id, Project: e.Session.Project}}
 			sessions = append(sessions, byID[id])
 		}
 		byID[id].noteContext(e)
@@ -45,7 +42,7 @@ func ReadActiveSessions(l *ledger.Ledger, now time.Time) (sessions []*ActiveSess
 			return nil, err
 		}
 	}
-	slices.SortFunc(sessions, func(a, b *ActiveSession) int { return cmp.Or(dearestFirst(&a.Sum, &b.Sum), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(sessions, func(a, b *ActiveSession) int { return dearestTreeFirst(&a.Tree, &b.Tree) })
 	return sessions, nil
 }
 
@@ -57,13 +54,4 @@ func (s *ActiveSession) noteContext(e *count.Entry) {
 	if e.Session.ID == s.ID && used > 0 && !e.Time.Before(s.contextAt) {
 		s.Context, s.ContextWindow, s.contextAt = used, e.Request.ContextWindow, e.Time
 	}
-}
-
-// SumTree adds up all the usage of a session and its subagents.
-func SumTree(l *ledger.Ledger, top count.SessionID) (Sum, error) {
-	tree, err := l.Sessions.Tree(top)
-	if err != nil {
-		return Sum{}, err
-	}
-	return SumSessions(l, tree)
 }

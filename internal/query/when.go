@@ -15,6 +15,17 @@ type Span struct{ Start, End time.Time }
 // Has reports whether an instant lies in the span.
 func (s Span) Has(t time.Time) bool { return !t.Before(s.Start) && (s.End.IsZero() || t.Before(s.End)) }
 
+// Within returns the part of a span that lies in another.
+func (s Span) Within(outer Span) Span {
+	if s.Start.Before(outer.Start) {
+		s.Start = outer.Start
+	}
+	if !outer.End.IsZero() && s.End.After(outer.End) {
+		s.End = outer.End
+	}
+	return s
+}
+
 var errNotTime = errors.New("it must be a date such as 2026-07-30, a month, today, yesterday, " +
 	"a time such as 14:00 or 2026-07-30T14:00:00Z, a length of time ago such as 4h or 30d, or now")
 

@@ -95,11 +95,25 @@ func entriesOf(l *ledger.Ledger) entrySource {
 
 // Read answers the query from a ledger.
 func (q WindowQuery) Read(l *ledger.Ledger) (*WindowReport, error) {
-	span, newest, err := q.firstGuess(l)
+	var newest time.Time
+	var lengths []time.Duration
+	err := l.Facts.LatestLimits(func(e *count.Entry) {
+		for _, w := range e.RateLimit.Windows {
+			if w.Length == 0 || w.ResetsAt.IsZero() {
+				continue
+			}
+			if e.Time.After(newest) {
+				newest = e.Time
+			}
+			if q.Filter.Allows("window", WindowName(w.Length)) {
+				lengths = append(lengths, w.Length)
+			}
+		}
+	})
 	if err != nil || newest.IsZero() {
 		return &WindowReport{}, err
 	}
-	return q.answer(entriesOf(l), span, newest)
+	return q.answer(entriesOf(l), q.firstGuess(newest, lengths), newest)
 }
 
 // answer reads as little as it can, and again if the windows and their neighbours prove to reach further.
@@ -119,24 +133,25 @@ func (q WindowQuery) answer(entries entrySource, span Span, newest time.Time) (*
 	}
 }
 
-// firstGuess returns the time to read first, and that of the newest reading, which is zero if there is none.
-func (q *WindowQuery) firstGuess(l *ledger.Ledger) (span Span, newest time.Time, err error) {
-	var start time.Time
-	err = l.Facts.LatestLimits(func(e *count.Entry) {
-		for _, w := range e.RateLimit.Windows {
-			if w.Length > 0 && !w.ResetsAt.IsZero() && !e.Time.Before(newest) {
-				if e.Time.After(newest) || w.ResetsAt.Add(-w.Length).Before(start) {
-					start = w.ResetsAt.Add(-w.Length)
-				}
-				newest = e.Time
-			}
-		}
-	})
-	span = q.Span
-	if q.Last > 0 && span.Start.IsZero() && span.End.IsZero() {
-		span.Start = start.Add(-3 * resetDrift)
+// firstGuess is the time that should hold the windows and their neighbours. It takes the lengths of the windows that were read last.
+func (q *WindowQuery) firstGuess(newest time.Time, lengths []time.Duration) Span {
+	span := q.Span
+	if len(lengths) == 0 || newest.Before(span.Start) {
+		return span
 	}
-	return span, newest, err
+	longest := slices.Max(lengths)
+	if q.Last > 0 && span == (Span{}) {
+		const enough = 100
+		span.Start = newest.Add(-time.Duration(min(q.Last-1, enough)) * slices.Min(lengths))
+	}
+	near := neighbourhood(span.Start.Add(-longest-3*resetDrift), span.End.Add(longest+3*resetDrift))
+	if !span.Start.IsZero() {
+		span.Start = near.Start
+	}
+	if !span.End.IsZero() {
+		span.End = near.End
+	}
+	return span
 }
 
 func (q *WindowQuery) choose(all []*draft) []*draft {
@@ -161,7 +176,7 @@ func (q *WindowQuery) widen(span Span, chosen []*draft, newest time.Time) Span {
 		}
 	}
 	for _, d := range chosen {
-		near := neighbourhood(d.Window)
+		near := neighbourhood(d.StartsAt, d.ResetsAt)
 		if near.Start.Add(-resetDrift).Before(span.Start) {
 			span.Start = near.Start.Add(-3 * resetDrift)
 		}
@@ -181,16 +196,12 @@ func (log *quotaLog) report(all, chosen []*draft, entries entrySource, span Span
 	log.chooseQuotas()
 	log.weigh(all)
 	estimate(all, chosen)
-	start := slices.MinFunc(chosen, func(a, b *draft) int { return a.StartsAt.Compare(b.StartsAt) }).StartsAt.Add(-resetDrift)
-	if start.After(span.Start) {
-		span.Start = start
-	}
 	for _, d := range chosen {
 		d.wanted = true
 		r.Windows = append(r.Windows, d.Window)
 	}
 	models := Sums[string]{}
-	if err := entries(span, func(e *count.Entry) { log.sum(e, models) }); err != nil {
+	if err := entries(spanOf(chosen).Within(span), func(e *count.Entry) { log.sum(e, models) }); err != nil {
 		return nil, err
 	}
 	for _, sum := range models {
@@ -205,4 +216,13 @@ func (log *quotaLog) report(all, chosen []*draft, entries entrySource, span Span
 			cmp.Compare(a.Readings[0].Millis, b.Readings[0].Millis), cmp.Compare(a.Home, b.Home))
 	})
 	return r, nil
+}
+
+// spanOf is the time in which a request can count against one of some windows. A reading can be logged after the reset.
+func spanOf(windows []*draft) Span {
+	var bounds []time.Time
+	for _, d := range windows {
+		bounds = append(bounds, d.StartsAt.Add(-resetDrift), d.ResetsAt, d.ObservedAt().Add(time.Millisecond))
+	}
+	return Span{slices.MinFunc(bounds, time.Time.Compare), slices.MaxFunc(bounds, time.Time.Compare)}
 }

@@ -21,10 +21,10 @@ const (
 	cutScore = 4
 )
 
-// neighbourhood is the span whose windows bear on a window's worth.
-func neighbourhood(w *Window) Span {
+// neighbourhood is the span whose windows bear on the worth of those in a shorter one.
+func neighbourhood(start, end time.Time) Span {
 	const reach = 28 * 24 * time.Hour
-	return Span{Start: w.StartsAt.Add(-reach), End: w.ResetsAt.Add(reach)}
+	return Span{Start: start.Add(-reach), End: end.Add(reach)}
 }
 
 // sample is what one window alone says of the worth.
@@ -43,7 +43,7 @@ func estimate(all, chosen []*draft) {
 		own[d] = d.ownUse()
 	}
 	for _, d := range chosen {
-		near := neighbourhood(d.Window)
+		near := neighbourhood(d.StartsAt, d.ResetsAt)
 		var samples []sample
 		evidence := 0.0
 		for _, other := range resetBetween(all, near.Start, near.End) {

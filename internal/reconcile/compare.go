@@ -87,12 +87,13 @@ func (c *Comparison) WithRecords() {
 // WithLedger sets the requests that pass a filter beside the exports.
 func (c *Comparison) WithLedger(l *ledger.Ledger, filter query.Filter) error {
 	c.reset()
-	sessions, err := filter.Resolve(l)
+	sel, err := query.Scope{Filter: filter}.Selection(l)
 	if err != nil {
 		return err
 	}
+	sel.Together = utc.SameDay
 	for _, span := range c.spans {
-		sel := ledger.Selection{Sessions: sessions, Start: span.Start, End: span.End, Each: filter.NeedsEach(), Together: utc.SameDay}
+		sel.Start, sel.End = span.Start, span.End
 		err := l.Facts.Sums(sel, func(sum *count.Sum) {
 			if filter.Passes(&sum.Entry) {
 				c.add(sum)

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
@@ -224,10 +225,17 @@ func TestOnlySoManyContextsAreDivided(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	q := query.ExplainQuery{Span: query.Span{Start: march, End: march.Add(2 * time.Hour)}, Prices: srv.state.Prices}
+	q := query.ExplainQuery{Scope: query.Scope{Span: query.Span{Start: march, End: march.Add(2 * time.Hour)}}, Prices: srv.state.Prices}
+	project, projectErr := query.FindLabel("the label", "project")
+	model, modelErr := query.FindLabel("the label", query.Model)
+	span := query.Query{Since: march.Format(time.RFC3339), Until: q.Span.End.Format(time.RFC3339), Calendar: query.NewCalendar(srv.state.Config), Now: q.Span.End}
+	overview, err := query.ReadOverview(l, span, []query.Label{project, model})
+	if err = errors.Join(err, projectErr, modelErr); err != nil {
+		t.Fatal(err)
+	}
 	// The changes are those of the project and the model, and then of the source.
 	for most, want := range map[int64][2]int{1: {0, 2}, 2: {1, 2}, 3: {1, 3}} {
-		causes, err := q.ReadCauses(l, most)
+		causes, err := q.ReadCauses(l, overview, most)
 		if err != nil {
 			t.Fatal(err)
 		}

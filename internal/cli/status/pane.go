@@ -81,8 +81,7 @@ func (p Pane) quotaLines(home query.Home, quotas []query.Quota, width int) (line
 func bar(q query.Quota, now time.Time, cells int) string {
 	filled := int(math.Round(q.Left() * float64(cells)))
 	drawn := []rune(strings.Repeat("█", filled) + strings.Repeat("░", cells-filled))
-	if q.ResetsAt.After(now) && cells > 0 {
-		timeLeft := min(float64(q.ResetsAt.Sub(now))/float64(q.Length), 1)
+	if timeLeft := q.TimeLeft(now); timeLeft > 0 && cells > 0 {
 		drawn[min(int(timeLeft*float64(cells)), cells-1)] = '|'
 	}
 	return string(drawn)

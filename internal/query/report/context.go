@@ -80,7 +80,7 @@ func shareOf(part, whole *query.Sum) string {
 	return human.Percent(float64(part.Cost) / float64(whole.Cost))
 }
 
-func sourceFields(row *query.SourceRow) []field {
+func sourceFields(row *query.Sum) []field {
 	return []field{
 		number("added_tokens", row.Added), number("input_tokens", row.Tokens.Input), number("output_tokens", row.Tokens.Output),
 		dollars("cost_usd", row.Cost, row.Priced()), number("unpriced_tokens", row.Unpriced), number("estimated_tokens", row.Estimated),
@@ -96,8 +96,8 @@ func keyFields(row *query.SourceRow, by []query.Label) []field {
 }
 
 func sourceObject(row *query.SourceRow, by []query.Label) object {
-	names := listOf("names", row.Names, func(named *query.SourceRow) object { return append(keyFields(named, nil), sourceFields(named)...) })
-	return append(append(keyFields(row, by), sourceFields(row)...), names)
+	names := listOf("names", row.Names, func(named *query.SourceRow) object { return append(keyFields(named, nil), sourceFields(&named.Sum)...) })
+	return append(append(keyFields(row, by), sourceFields(&row.Sum)...), names)
 }
 
 // WriteJSON writes one object, with a line for each source.
@@ -122,6 +122,6 @@ func (c Context) WriteCSV(w io.Writer) error {
 	}
 	blank := &query.SourceRow{By: make([]string, len(c.By))}
 	return writeCSV(w, c.Style, line{blank, blank, ""}, lines, func(l line) []field {
-		return append(append(keyFields(l.source, c.By), field{name: "name", text: l.name}), sourceFields(l.part)...)
+		return append(append(keyFields(l.source, c.By), field{name: "name", text: l.name}), sourceFields(&l.part.Sum)...)
 	})
 }

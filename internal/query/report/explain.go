@@ -39,7 +39,7 @@ type Explanation struct {
 func (x Explanation) WriteText(w io.Writer) error {
 	d := &document{Style: x.Style}
 	if x.Totals.Last == 0 {
-		d.say(x.subject() + " has no usage. `codex-exporter report session` lists the sessions that have.")
+		d.say(x.subject()+" has no usage.", x.latestUsage())
 		return d.writeTo(w)
 	}
 	d.say(slices.Concat(x.headline(), x.comparison(), x.plans())...)
@@ -64,6 +64,15 @@ func (x Explanation) WriteText(w io.Writer) error {
 }
 
 // subject names all that narrows the answer, so that a part's cost is not taken for the whole.
+// latestUsage leads from an empty answer to one that has something.
+func (x Explanation) latestUsage() string {
+	if x.Newest == 0 {
+		return "`codex-exporter report session` lists the sessions that have."
+	}
+	day := time.UnixMilli(x.Newest).In(x.Now.Location()).Format(time.DateOnly)
+	return "The latest request is from " + day + "; `codex-exporter explain --since " + day + "` shows that day."
+}
+
 func (x Explanation) subject() string {
 	subject := "The work"
 	if s := x.Session; s != nil {

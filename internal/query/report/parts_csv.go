@@ -36,9 +36,9 @@ func (s Style) WriteFindingCSV(w io.Writer, sessions []query.Tree) error {
 }
 
 // WriteSourceCSV writes each session's part of a source.
-func (s Style) WriteSourceCSV(w io.Writer, sessions []*query.SourceSession) error {
-	return writeCSV(w, s, &query.SourceSession{}, sessions, func(row *query.SourceSession) []field {
-		return append([]field{{name: "key", text: row.Key}, {name: "project", text: row.Project}}, sourceFields(&row.SourceRow)...)
+func (s Style) WriteSourceCSV(w io.Writer, sessions []query.Tree) error {
+	return writeCSV(w, s, query.Tree{}, sessions, func(t query.Tree) []field {
+		return append([]field{{name: "key", text: t.ID}, {name: "project", text: t.Project}}, sourceFields(&t.Sum)...)
 	})
 }
 

@@ -112,7 +112,7 @@ func newNeighbours(v *visit) (n neighbours) {
 	}
 	if span.End.IsZero() {
 		span.End = v.Now
-		if isMidnight(v.calendar, span.Start) {
+		if v.calendar.StartsDay(span.Start) {
 			span.End = v.calendar.Around(v.Now, query.Date).End
 		}
 	}
@@ -125,11 +125,9 @@ func newNeighbours(v *visit) (n neighbours) {
 	return n
 }
 
-func isMidnight(c query.Calendar, t time.Time) bool { return t.Equal(c.Start(c.DayOf(t))) }
-
 // shifted moves a span by some times its length. Whole months stay whole months, and whole days whole days.
 func shifted(c query.Calendar, span query.Span, times int) query.Span {
-	if !isMidnight(c, span.Start) || !isMidnight(c, span.End) {
+	if !c.StartsDay(span.Start) || !c.StartsDay(span.End) {
 		by := time.Duration(times) * span.End.Sub(span.Start)
 		return query.Span{Start: span.Start.Add(by), End: span.End.Add(by)}
 	}

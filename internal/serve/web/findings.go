@@ -1,8 +1,6 @@
 package web
 
 import (
-	"slices"
-
 	"github.com/codex-exporter/codex-exporter/internal/query"
 )
 
@@ -26,7 +24,7 @@ func (f finding) Meter() meter { return meter{Filled: f.Part} }
 
 // explainQuery asks about the span and the filter of the URL.
 func explainQuery(v *visit) query.ExplainQuery {
-	return query.ExplainQuery{Span: v.Place.span, Filter: v.Place.filter, Prices: v.Prices, Now: v.Now}
+	return query.ExplainQuery{Scope: v.Place.scope(), Prices: v.Prices, Now: v.Now}
 }
 
 func linkFindings(at place, found []query.SharedFinding, total query.Sum) (linked []finding) {
@@ -51,16 +49,11 @@ type findingPage struct {
 
 // readFinding returns the finding that the address names. It has no usage if the span has no such finding.
 func readFinding(v *visit) (query.SharedFinding, error) {
-	name := v.request.PathValue("name")
-	blank, err := query.FindFinding(name)
+	wanted, err := query.FindFinding(v.request.PathValue("name"))
 	if err != nil {
 		return query.SharedFinding{}, notFound(err)
 	}
-	found, err := explainQuery(v).ReadFindings(v.ledger)
-	if i := slices.IndexFunc(found, func(f query.SharedFinding) bool { return f.Name() == name }); i >= 0 {
-		return found[i], err
-	}
-	return query.SharedFinding{Finding: blank}, err
+	return explainQuery(v).ReadFinding(v.ledger, wanted)
 }
 
 func newFindingPage(v *visit) (*findingPage, error) {
@@ -70,14 +63,7 @@ func newFindingPage(v *visit) (*findingPage, error) {
 	}
 	v.Title = shared.Title
 	v.warnOfUsage(shared.Sum, nil)
-	whole := ranking{Label: query.Session}
-	for _, tree := range shared.Sessions {
-		whole.Rows = append(whole.Rows, ranked{Share: query.Share{Name: tree.ID, Sum: tree.Sum}, Session: &sessionRow{Project: tree.Project}})
-	}
-	whole.weigh(shared.Sum)
-	pager, err := v.newPager(whole.Length)
-	if err != nil {
-		return nil, err
-	}
-	return &findingPage{visit: v, Finding: shared.Finding, Sessions: v.show(whole, onPage(whole.Rows, pager)), Pager: pager}, nil
+	p := &findingPage{visit: v, Finding: shared.Finding}
+	p.Sessions, p.Pager, err = v.showPage(rankSessions(shared.Sessions, shared.Sum, measure{}))
+	return p, err
 }

@@ -11,12 +11,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// missCauses end the words "cache miss".
-var missCauses = map[string]string{
-	"idle": "after a pause", "compaction": "after compaction", "model": "after a change of model",
-	"settings": "after a change of settings", "other": "with no visible cause",
-}
-
 // growth is the chart of a session's context.
 type growth struct {
 	curve
@@ -44,13 +38,13 @@ func newGrowth(v *visit, x *query.Explanation) (g growth) {
 		g.add(at.X, at.Y)
 		if p.Miss != count.NoMiss {
 			misses[p.Miss]++
-			at.Text = fmt.Sprintf("Cache miss %s at %s: %s of %s tokens from the cache", missCauses[p.Miss], v.Clock(p.Time), human.Brief(p.Cached), human.Brief(p.Input))
+			at.Text = fmt.Sprintf("Cache miss %s at %s: %s of %s tokens from the cache", query.MissCauseInWords(p.Miss), v.Clock(p.Time), human.Brief(p.Cached), human.Brief(p.Input))
 			g.Dots = withMark(g.Dots, at)
 		}
 	}
 	for _, cause := range count.MissCauses() {
 		if n := misses[cause]; n > 0 {
-			g.Misses = append(g.Misses, human.Thousands(n)+" "+missCauses[cause])
+			g.Misses = append(g.Misses, human.Thousands(n)+" "+query.MissCauseInWords(cause))
 		}
 	}
 	for _, t := range x.Compactions {

@@ -87,7 +87,7 @@ func newOverview(v *visit) (*overview, error) {
 
 // addCauses adds what needs a pass over the requests.
 func (p *overview) addCauses(m measure) error {
-	causes, err := explainQuery(p.visit).ReadCauses(p.ledger, mostDivided)
+	causes, err := explainQuery(p.visit).ReadCauses(p.ledger, p.Overview, mostDivided)
 	if err != nil {
 		return err
 	}
@@ -119,8 +119,8 @@ func tellsApart(r ranking) bool {
 
 // addPresent adds what status shows.
 func (p *overview) addPresent() error {
-	spending := query.NewSpending(p.Config, func() time.Time { return p.Now })
-	if err := spending.ReadPresent(p.ledger); err != nil {
+	spending, err := query.ReadPresent(p.ledger, p.Config, func() time.Time { return p.Now })
+	if err != nil {
 		return err
 	}
 	s := spending.Summary()

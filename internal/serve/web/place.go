@@ -94,6 +94,8 @@ func (v *visit) query() query.Query {
 	return q
 }
 
+func (p place) scope() query.Scope { return query.Scope{Span: p.span, Filter: p.filter} }
+
 // URL is the link to the place.
 func (p place) URL() string {
 	values := url.Values{"where": p.Where}
@@ -177,7 +179,7 @@ func (p place) Without(where string) place {
 func (v *visit) during(span query.Span) place {
 	c := v.calendar
 	bound := func(t time.Time, day query.Day) string {
-		if t.Equal(c.Start(c.DayOf(t))) {
+		if c.StartsDay(t) {
 			return day.String()
 		}
 		return t.In(c.Zone).Format(time.RFC3339Nano)
@@ -262,7 +264,7 @@ func (v *visit) date(t time.Time) string {
 
 // moment has the time of day unless the day starts then.
 func (v *visit) moment(t time.Time) string {
-	if t.Equal(v.calendar.Around(t, query.Date).Start) {
+	if v.calendar.StartsDay(t) {
 		return v.date(t)
 	}
 	return v.date(t) + t.In(v.calendar.Zone).Format(", 15:04")

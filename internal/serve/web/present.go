@@ -98,9 +98,8 @@ func (v *visit) newAccount(home query.Home) account {
 		if q.IsStop() {
 			l.Reset = "The vendor refuses requests"
 		}
-		if q.ResetsAt.After(v.Now) {
-			l.Meter.Pace = min(float64(q.ResetsAt.Sub(v.Now))/float64(q.Length), 1)
-		} else if q.ResetsAt.IsZero() {
+		l.Meter.Pace = q.TimeLeft(v.Now)
+		if q.ResetsAt.IsZero() {
 			l.URL = v.Place.Bare("windows").URL() // Without a reset, no window can be told from the next.
 		}
 		a.Limits = append(a.Limits, l)

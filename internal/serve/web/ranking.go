@@ -80,6 +80,16 @@ func (v *visit) newRanking(o *query.Overview, label string, m measure) ranking {
 	return r
 }
 
+// rankSessions ranks the sessions' parts of a total.
+func rankSessions(sessions []query.Tree, total query.Sum, m measure) ranking {
+	r := ranking{measure: m, Label: query.Session}
+	for _, tree := range sessions {
+		r.Rows = append(r.Rows, ranked{Share: query.Share{Name: tree.ID, Sum: tree.Sum}, Session: &sessionRow{Project: tree.Project}})
+	}
+	r.weigh(total)
+	return r
+}
+
 // weigh sizes the rows, and sorts them by that.
 func (r *ranking) weigh(total query.Sum) {
 	var largest float64
@@ -117,6 +127,15 @@ func (v *visit) show(r ranking, rows []ranked) ranking {
 		}
 	}
 	return r
+}
+
+// showPage shows the page of a ranking that the URL asks for.
+func (v *visit) showPage(whole ranking) (ranking, pager, error) {
+	p, err := v.newPager(whole.Length)
+	if err != nil {
+		return whole, p, err
+	}
+	return v.show(whole, onPage(whole.Rows, p)), p, nil
 }
 
 // pager leads through a long table. It shows the rows from First to Last, counted from 1.
@@ -194,12 +213,8 @@ func (p *rankingPage) addRanking(name string) error {
 	}
 	p.Total = o.Total
 	p.warnOfUsage(o.Total, o.Offers)
-	whole := p.newRanking(o, name, p.measureOf(o.Total))
-	if p.Pager, err = p.newPager(whole.Length); err != nil {
-		return err
-	}
-	p.Ranking = p.show(whole, onPage(whole.Rows, p.Pager))
-	return nil
+	p.Ranking, p.Pager, err = p.showPage(p.newRanking(o, name, p.measureOf(o.Total)))
+	return err
 }
 
 func (p *rankingPage) addSources() error {

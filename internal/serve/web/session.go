@@ -47,7 +47,7 @@ type turn struct {
 // MissCauses end the words "cache miss", for each kind of miss in the turn.
 func (t turn) MissCauses() (causes []string) {
 	for _, cause := range t.Misses {
-		causes = append(causes, missCauses[cause])
+		causes = append(causes, query.MissCauseInWords(cause))
 	}
 	if t.Subagents.Missed > 0 {
 		causes = append(causes, "in a subagent")

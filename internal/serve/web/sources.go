@@ -81,13 +81,13 @@ type sourcePage struct {
 }
 
 // readSourceSessions reads the origin that the address names, as in source/command:rg.
-func readSourceSessions(v *visit) (origin usage.Origin, sessions []*query.SourceSession, err error) {
+func readSourceSessions(v *visit) (origin usage.Origin, sessions []query.Tree, err error) {
 	source, name, _ := strings.Cut(v.request.PathValue("name"), ":")
 	origin.Name = name
 	if origin.Source, err = query.FindSource(source); err != nil {
 		return origin, nil, notFound(err)
 	}
-	sessions, err = explainQuery(v).ReadSourceSessions(v.ledger, origin)
+	sessions, err = v.Place.scope().ReadSource(v.ledger, origin)
 	return origin, sessions, err
 }
 
@@ -98,19 +98,14 @@ func newSourcePage(v *visit) (*sourcePage, error) {
 	}
 	source := origin.Source.String()
 	p := &sourcePage{visit: v, Meaning: sourceMeanings[source]}
-	whole := ranking{Label: query.Session}
 	for _, s := range sessions {
 		p.Total.Merge(&s.Sum)
-		whole.Rows = append(whole.Rows, ranked{Share: query.Share{Name: s.Key, Sum: s.Sum}, Session: &sessionRow{Project: s.Project}})
 	}
 	v.Title = strings.TrimSpace("Context from " + source + " " + origin.Name)
 	v.warnOfUsage(p.Total, nil)
-	whole.measure = v.measureOf(p.Total)
-	whole.weigh(p.Total)
-	if p.Pager, err = v.newPager(whole.Length); err != nil {
+	if p.Sessions, p.Pager, err = v.showPage(rankSessions(sessions, p.Total, v.measureOf(p.Total))); err != nil {
 		return nil, err
 	}
-	p.Sessions = v.show(whole, onPage(whole.Rows, p.Pager))
 	// A session's page then shows the same figure as its row here.
 	for i, row := range p.Sessions.Rows {
 		p.Sessions.Rows[i].URL = v.Place.Between(v.query().Since, v.Place.Until).sessionWithin(row.Name)
