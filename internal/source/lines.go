@@ -2,6 +2,7 @@ package source
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -165,14 +166,10 @@ func (l *lineReading) run(ctx context.Context, r io.Reader, finished bool) error
 			l.sink.Skip(r.offset, err)
 		}
 		l.advance(r)
-		if r.end-l.committed < commitEvery {
-			return nil
+		if r.end-l.committed >= commitEvery {
+			commitErr = l.commit()
 		}
-		commitErr = l.commit()
-		if commitErr != nil {
-			return commitErr
-		}
-		return ctx.Err()
+		return cmp.Or(commitErr, ctx.Err())
 	}}
 	err := s.run()
 	if commitErr != nil {

@@ -2,6 +2,10 @@ package events
 
 import (
 	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/codex-exporter/codex-exporter/internal/ledger/count"
 	"github.com/codex-exporter/codex-exporter/internal/source"
@@ -12,24 +16,31 @@ import (
 // readBilling looks ahead for quota readings, since those follow the first requests that they cover.
 // The reading that comes after it reports any fault.
 func readBilling(scan *count.Scan, items []item) {
+	var scanLock sync.Mutex
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for _, it := range items {
-		ctx, stop := context.WithCancel(context.Background())
-		sink := &lookAhead{scan: scan, stop: stop}
-		switch {
-		case it.pipe:
-		case it.named:
-			_ = source.ReadLines(ctx, agents.Formats(), source.Input{Name: it.Name, Path: it.Path}, nil, sink)
-		default:
-			_ = it.Home.Source.Read(ctx, it.Log, nil, sink)
-		}
-		stop()
+		readers.Go(func() error {
+			ctx, stop := context.WithCancel(context.Background())
+			defer stop()
+			sink := &lookAhead{scan: scan, scanLock: &scanLock, stop: stop}
+			switch {
+			case it.pipe:
+				return nil
+			case it.named:
+				return source.ReadLines(ctx, agents.Formats(), source.Input{Name: it.Name, Path: it.Path}, nil, sink)
+			}
+			return it.Home.Source.Read(ctx, it.Log, nil, sink)
+		})
 	}
+	_ = readers.Wait()
 }
 
 // lookAhead is a source.Sink that stops at a log's first quota reading. A stream can hold several sessions, and is read whole.
 type lookAhead struct {
-	scan *count.Scan
-	stop context.CancelFunc
+	scan     *count.Scan
+	scanLock *sync.Mutex
+	stop     context.CancelFunc
 }
 
 func (*lookAhead) Revision(int)               {}
@@ -38,6 +49,8 @@ func (*lookAhead) Restart(bool)               {}
 func (*lookAhead) Commit([]byte, int64) error { return nil }
 
 func (l *lookAhead) Event(e *usage.Event) {
+	l.scanLock.Lock()
+	defer l.scanLock.Unlock()
 	l.scan.NoteBilling(e)
 	if e.Kind == usage.KindRateLimit && count.HasWindows(&e.RateLimit) && !e.Session.Streamed {
 		l.stop()
