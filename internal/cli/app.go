@@ -8,6 +8,9 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,6 +55,11 @@ func usageErrorf(format string, args ...any) error {
 	return config.Invalid(fmt.Errorf(format, args...))
 }
 
+// untilStopped returns a context that ends at Ctrl-C, or when a service manager stops the program.
+func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+}
+
 // Main runs the program, and returns its exit status.
 func Main() int {
 	if os.Getenv("GOGC") == "" {
@@ -94,7 +102,7 @@ func rootCommand(a *app) *cobra.Command {
 	// With no command, the program serves.
 	root := serveCommand(a)
 	root.Use = "codex-exporter"
-	root.Short = "Exact token and cost metrics from Codex's session logs"
+	root.Short = "Exact token and cost metrics from the logs of Codex and other coding agents"
 	root.Long = root.Short + ".\n\nWith no command it serves them, as 'codex-exporter serve' does."
 	root.Version = version.String()
 	root.Args = nil
@@ -110,6 +118,17 @@ func rootCommand(a *app) *cobra.Command {
 	addGroup(root, "Serve and send:", serveCommand(a), serviceCommand(a), backfillCommand(a), exportCommand(a))
 	addGroup(root, "Check and maintain:", doctorCommand(a), reconcileCommand(a), pricesCommand(a), ledgerCommand(a))
 	return root
+}
+
+// needsCommand is the RunE of a command that only holds others.
+func needsCommand(command *cobra.Command, _ []string) error {
+	var names []string
+	for _, sub := range command.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return usageErrorf("%s needs a command: %s", command.Name(), strings.Join(names, ", "))
 }
 
 // addGroup adds commands that the help lists under one title.

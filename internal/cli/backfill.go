@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/codex-exporter/codex-exporter/internal/budget/hooks"
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
 	"github.com/codex-exporter/codex-exporter/internal/metrics/backfill"
@@ -170,25 +170,18 @@ func writeHistory(ctx context.Context, a *app, s serve.Settings, span backfill.O
 	if a.now().Sub(span.Until) < safeAge {
 		a.logger.Warn("This history ends less than 4h ago: importing it into a Prometheus that is in use can erase other series' recent samples")
 	}
+	shown := "FILE"
+	if path != "-" {
+		shown = hooks.Quote(a.env.OS(), path)
+	}
 	fmt.Fprintf(a.stderr, `
 Next, import it. Prometheus first needs --storage.tsdb.retention.time=%dd or more, or it deletes the old blocks.
 
   promtool tsdb create-blocks-from openmetrics --max-block-duration=744h %s PROMETHEUS_DATA_DIR
 
 The history joins live series with job=%q and instance=%q; pass --job and --instance if yours differ.
-`, daysSince(a, samples.From()), shownPath(path), id.Job(), id.Instance())
+`, daysSince(a, samples.From()), shown, id.Job(), id.Instance())
 	return nil
-}
-
-// shownPath is an argument for a shell.
-func shownPath(path string) string {
-	if path == "-" {
-		return "FILE"
-	}
-	if strings.ContainsAny(path, " \t'&;()<>|*?") {
-		return `"` + path + `"`
-	}
-	return path
 }
 
 func daysSince(a *app, t time.Time) int { return int(a.now().Sub(t).Hours()/24) + 1 }

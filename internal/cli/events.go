@@ -2,9 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -66,7 +63,7 @@ func runEvents(ctx context.Context, a *app, options eventsOptions, files []strin
 		Printer: printer, Logger: a.logger, Stdin: a.stdin, Now: a.now, Content: options.content,
 	}
 	if options.follow && (len(files) == 0 || files[0] != events.Stdin) {
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilStopped(ctx)
 		defer stop()
 		return reader.Follow(ctx, files)
 	}

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -187,7 +185,7 @@ func pauseCommand(a *app) string {
 			words = append(words, flag)
 		}
 	}
-	return hooks.Line(cmp.Or(a.env.GOOS, runtime.GOOS), words...)
+	return hooks.Line(a.env.OS(), words...)
 }
 
 // hookFlags are those that were given, and the config file and state folder that variables named: the agent may not have those.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -104,7 +103,7 @@ func (g *guardSetup) install(ctx context.Context, s serve.Settings, _ []string) 
 		return err
 	}
 	for _, site := range sites {
-		err := site.Install(site.Agent.Name, hooks.Command(cmp.Or(g.env.GOOS, runtime.GOOS), program, site.Agent.Name, flags))
+		err := site.Install(site.Agent.Name, hooks.Command(g.env.OS(), program, site.Agent.Name, flags))
 		if err := finishInstall(g.stdout, site.File, err); err != nil {
 			return err
 		}

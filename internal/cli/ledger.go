@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,13 +22,7 @@ func ledgerCommand(a *app) *cobra.Command {
 		Short: "Look at, back up, repair, correct and merge the ledger",
 		Long:  "Look at, back up, repair, correct and merge the ledger. All of these work while serve runs.",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			var names []string
-			for _, sub := range command.Commands() {
-				names = append(names, sub.Name())
-			}
-			return usageErrorf("ledger needs a command: %s", strings.Join(names, ", "))
-		},
+		RunE:  needsCommand,
 	}
 	command.AddCommand(ledgerInfo(a), ledgerCheck(a), ledgerRepair(a), ledgerBackup(a), ledgerMove(a), ledgerForget(a), ledgerMerge(a), ledgerUnmerge(a))
 	return command

@@ -45,7 +45,7 @@ func runServe(ctx context.Context, a *app, options serveOptions) (err error) {
 	if options.Ephemeral && !options.once {
 		return usageErrorf("--ephemeral needs --once")
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
 	// Asked for early, since the default is to die.
 	hangups := make(chan os.Signal, 1)

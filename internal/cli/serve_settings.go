@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/internal/config"
 	"github.com/codex-exporter/codex-exporter/internal/pricefile"
 	"github.com/codex-exporter/codex-exporter/internal/serve"
+	"github.com/codex-exporter/codex-exporter/pricing"
 )
 
 // loadForServe is load for a command that publishes. Counters keep the price at which a request
@@ -20,16 +22,11 @@ func loadForServe(ctx context.Context, a *app, once bool) (serve.Settings, error
 	if due, lacking := pricefile.Due(c, a.now()); lacking || due && once {
 		serve.FetchPrices(ctx, c, a.now(), a.logger)
 	}
-	settings := serve.Settings{Config: c}
-	settings.Prices, settings.PricesFault = pricefile.LoadAndKeep(c, a.logger)
-	if settings.PricesFault == nil {
-		return settings, nil
+	settings, err := withPricesOrLastGood(c, pricefile.LoadAndKeep, a.logger)
+	if settings.PricesFault != nil {
+		a.logger.Error("Cannot use the price file; using its last good copy until it is mended", "err", settings.PricesFault)
 	}
-	if settings.Prices, err = pricefile.LastGood(c, a.logger); err != nil {
-		return serve.Settings{}, config.Invalid(settings.PricesFault)
-	}
-	a.logger.Error("Cannot use the price file; using its last good copy until it is mended", "err", settings.PricesFault)
-	return settings, nil
+	return settings, err
 }
 
 // reloadForServe reads the settings and the prices again.
@@ -68,12 +65,17 @@ func readSettingsOrLastGood(a *app) (serve.Settings, error) {
 	if err != nil {
 		return serve.Settings{}, err
 	}
-	logger := c.Log.Logger(a.stderr)
-	prices, fault := pricefile.Load(c, logger)
+	return withPricesOrLastGood(c, pricefile.Load, c.Log.Logger(a.stderr))
+}
+
+// withPricesOrLastGood loads the prices. If that fails, it takes the last good copy of the user's file, and notes the fault.
+func withPricesOrLastGood(c *config.Config, load func(*config.Config, *slog.Logger) (*pricing.Table, error), logger *slog.Logger) (serve.Settings, error) {
+	prices, fault := load(c, logger)
 	if fault == nil {
 		return serve.Settings{Config: c, Prices: prices}, nil
 	}
-	if prices, err = pricefile.LastGood(c, logger); err != nil {
+	prices, err := pricefile.LastGood(c, logger)
+	if err != nil {
 		return serve.Settings{}, config.Invalid(fault)
 	}
 	return serve.Settings{Config: c, Prices: prices, PricesFault: fault}, nil

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,9 +19,7 @@ func serviceCommand(a *app) *cobra.Command {
 		Use:   "service",
 		Short: "Keep the exporter running as a service of your own, without root",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usageErrorf("service needs a command: install, uninstall or status")
-		},
+		RunE:  needsCommand,
 	}
 	command.AddCommand(
 		serviceInstallCommand(a),
@@ -162,7 +158,7 @@ func runService(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
 	return launch.Supervise(ctx, program)
 }

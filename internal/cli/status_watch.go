@@ -2,17 +2,9 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"log/slog"
 	"maps"
-	"os"
-	"os/signal"
-	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/codex-exporter/codex-exporter/internal/cli/status"
 	"github.com/codex-exporter/codex-exporter/internal/ledger"
@@ -43,19 +35,19 @@ type watcher struct {
 }
 
 func watchStatus(ctx context.Context, a *app, settings serve.Settings) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
 	w := watcher{app: a, settings: settings}
 	if err := w.read(ctx); err != nil {
 		return err
 	}
 	a.logger = slog.New(slog.DiscardHandler) // The first reading has given any warning, and more would spoil the pane.
-	s := openScreen(a.rawStdout)
-	defer s.close()
+	s := status.OpenScreen(a.rawStdout)
+	defer s.Close()
 	ticker := time.NewTicker(watchTick)
 	defer ticker.Stop()
 	for {
-		if err := s.draw(status.Pane{Summary: w.spending.Summary(), Sessions: w.sessions}); err != nil {
+		if err := s.Draw(status.Pane{Summary: w.spending.Summary(), Sessions: w.sessions}); err != nil {
 			return err
 		}
 		select {
@@ -122,59 +114,5 @@ func (w *watcher) read(ctx context.Context) error {
 	if err == nil {
 		w.spending, w.sessions = spending, sessions
 	}
-	return err
-}
-
-// screen redraws a terminal in place. To a pipe or a file it appends each pane that differs from the last.
-type screen struct {
-	out io.Writer
-	// terminal is nil for a pipe or a file.
-	terminal *os.File
-	shown    string
-}
-
-const (
-	enterPane      = "\x1b[?1049h\x1b[?25l"
-	leavePane      = "\x1b[?25h\x1b[?1049l"
-	cursorHome     = "\x1b[H"
-	clearLine      = "\x1b[2K"
-	clearRemainder = "\x1b[J"
-)
-
-func openScreen(out io.Writer) *screen {
-	s := &screen{out: out}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		s.terminal = file
-		fmt.Fprint(out, enterPane)
-	}
-	return s
-}
-
-func (s *screen) close() {
-	if s.terminal != nil {
-		fmt.Fprint(s.out, leavePane)
-	}
-}
-
-func (s *screen) draw(pane status.Pane) error {
-	width, height := 60, 1000
-	if s.terminal != nil {
-		if columns, rows, err := term.GetSize(int(s.terminal.Fd())); err == nil && columns > 1 && rows > 0 {
-			// The last column stays free, since terminals differ on where the cursor is after it.
-			width, height = columns-1, rows
-		}
-	}
-	lines := pane.Lines(width, height)
-	frame := strings.Join(lines, "\n") + "\n\n"
-	if s.terminal != nil {
-		frame = cursorHome + clearLine + strings.Join(lines, "\r\n"+clearLine) + clearRemainder
-	}
-	// A terminal rewraps its text when it is resized, so a new size needs a new frame too.
-	shown := fmt.Sprint(width, height, frame)
-	if shown == s.shown {
-		return nil
-	}
-	s.shown = shown
-	_, err := io.WriteString(s.out, frame)
 	return err
 }

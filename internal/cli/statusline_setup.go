@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -50,7 +49,7 @@ func installStatusLine(ctx context.Context, a *app) error {
 		return err
 	}
 	for _, file := range files {
-		theirs, err := file.InstallStatusLine(cmp.Or(a.env.GOOS, runtime.GOOS), program, flags)
+		theirs, err := file.InstallStatusLine(a.env.OS(), program, flags)
 		if err := finishInstall(a.stdout, file, err); err != nil {
 			return err
 		}

@@ -31,6 +31,9 @@ type Env struct {
 	SystemDir string
 }
 
+// OS is the operating system, named as by runtime.GOOS.
+func (e Env) OS() string { return cmp.Or(e.GOOS, runtime.GOOS) }
+
 // OSEnv returns the surroundings of this process.
 func OSEnv() Env {
 	home, _ := os.UserHomeDir() // Load says so if it needs a home and there is none
@@ -90,7 +93,7 @@ func (e Env) folder(xdgVar, windowsVar, windowsDir, unixDir string) string {
 		return filepath.Join(dir, program)
 	}
 	under := unixDir
-	switch cmp.Or(e.GOOS, runtime.GOOS) {
+	switch e.OS() {
 	case "windows":
 		if dir := e.get(windowsVar); dir != "" {
 			return filepath.Join(dir, program)

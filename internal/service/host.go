@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"os/user"
@@ -17,7 +16,7 @@ func ForUser(env config.Env) (Service, error) {
 		return Service{}, errors.New("there is no home folder to keep a service in; set HOME")
 	}
 	host := Host{
-		OS: cmp.Or(env.GOOS, runtime.GOOS), Home: env.Home, User: strconv.Itoa(os.Getuid()),
+		OS: env.OS(), Home: env.Home, User: strconv.Itoa(os.Getuid()),
 		Getenv: env.Getenv, Run: Exec,
 	}
 	if runtime.GOOS == "windows" {

@@ -14,10 +14,11 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/testutil/streamtest"
 	"github.com/codex-exporter/codex-exporter/parser"
 	"github.com/codex-exporter/codex-exporter/parser/claude"
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-func newLog(bool) parser.Parser { return claude.NewLog("s.jsonl") }
+func newLog(bool) parser.Parser { return claude.NewLog("s.jsonl", transcript.Options{}, nil) }
 
 func recorded(t testing.TB, inHome bool) (texts [][]byte) {
 	for _, c := range corpus.Cases(t, "agents") {
@@ -259,7 +260,7 @@ func TestTheProjectIsWhereTheSessionStarted(t *testing.T) {
 		{"s.jsonl", "/home/me/my.app/.claude/worktrees/fix"},
 		{"s.jsonl", "/home/me/my.app"},
 	} {
-		events := streamtest.Parse(t, claude.NewLog(test.log), fmt.Sprintf(`{"type":"user","message":{},"cwd":%q}`, test.cwd))
+		events := streamtest.Parse(t, claude.NewLog(test.log, transcript.Options{}, nil), fmt.Sprintf(`{"type":"user","message":{},"cwd":%q}`, test.cwd))
 		streamtest.Equal(t, test.cwd, events[0].Session.Project, "my.app")
 	}
 }

@@ -82,11 +82,8 @@ func (p *logParser) next(kind usage.Kind, key uint64, at time.Time) *usage.Event
 	return &p.event
 }
 
-// NewLog returns a parser for the session log with the given name or path.
-func NewLog(name string) parser.Parser { return NewLogWithContext(name, transcript.Options{}, nil) }
-
-// NewLogWithContext is NewLog with what the parser may tell of a context. history may be nil.
-func NewLogWithContext(name string, options transcript.Options, history History) parser.Parser {
+// NewLog returns a parser for the session log with the given name or path. history may be nil.
+func NewLog(name string, options transcript.Options, history History) parser.Parser {
 	name = strings.ReplaceAll(name, `\`, "/")
 	id := label.FirstUUID(name)
 	if id == "" {

@@ -24,7 +24,7 @@ const (
 func Line(goos string, words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = quote(goos, word)
+		quoted[i] = Quote(goos, word)
 	}
 	if goos == "windows" && quoted[0][0] == '\'' {
 		// PowerShell would print a quoted program, and not run it.
@@ -33,7 +33,8 @@ func Line(goos string, words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-func quote(goos, word string) string {
+// Quote makes one word safe for the system's shell.
+func Quote(goos, word string) string {
 	escaped := `'\''`
 	if goos == "windows" {
 		word = strings.ReplaceAll(word, `\`, "/") // Every shell there reads these alike.

@@ -20,7 +20,7 @@ const (
 // Agent is Claude Code's entry in the registry.
 func Agent() source.Agent {
 	log := source.Format{Name: "claude-log", Revision: 3, Detect: claude.DetectLog, New: func(in source.Input) parser.Parser {
-		return claude.NewLogWithContext(in.Name, in.Context, historyOf(in.Path))
+		return claude.NewLog(in.Name, in.Context, historyOf(in.Path))
 	}}
 	stream := source.Format{Name: "claude-stream", Revision: 3, Detect: claude.DetectStream, New: func(in source.Input) parser.Parser {
 		return claude.NewStream(in.Content)

@@ -11,6 +11,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source/synth"
 	"github.com/codex-exporter/codex-exporter/internal/testutil/streamtest"
 	"github.com/codex-exporter/codex-exporter/parser/claude"
+	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
@@ -39,7 +40,7 @@ func TestClaudeTruthIsWhatTheFilesHold(t *testing.T) {
 	)
 	for path, data := range logs {
 		found = found.Add(synth.Truth{Files: 1, Bytes: int64(len(data))})
-		events = append(events, streamtest.Parse(t, claude.NewLog(path), data)...)
+		events = append(events, streamtest.Parse(t, claude.NewLog(path, transcript.Options{}, nil), data)...)
 	}
 	requests := map[uint64]bool{}
 	for _, e := range events.Of(usage.KindRequest) {
@@ -56,7 +57,7 @@ func BenchmarkClaudeParser(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		for path, data := range logs {
-			p := claude.NewLog(path)
+			p := claude.NewLog(path, transcript.Options{}, nil)
 			for line := range bytes.Lines(data) {
 				if err := p.Parse(line, func(*usage.Event) {}); err != nil {
 					b.Fatal(err)
