@@ -78,6 +78,8 @@ type reader struct {
 type draft struct {
 	*Window
 	machine string
+	// newestReset is the reset time in the newest reading, which was logged at newestAt.
+	newestReset, newestAt time.Time
 	// logged is in order of time, once find has run.
 	logged []*logged
 	// accounts counts the readings by their session's account.
@@ -122,6 +124,7 @@ func requestOf(e *count.Entry) quotaRequest {
 func (log *quotaLog) addReading(e *count.Entry, w usage.Window) {
 	t := log.track(e, w.Length)
 	r := logged{Reading: Reading{e.Time.UnixMilli(), ratioOf(w.UsedPercent)}, of: t.draftOf(e, w)}
+	r.of.noteReset(w.ResetsAt, e.Time)
 	if n := len(t.readings); n > 0 && t.readings[n-1].by.plan == e.RateLimit.Plan {
 		r.by = t.readings[n-1].by
 	} else {
@@ -210,6 +213,13 @@ func (t *track) draftOf(e *count.Entry, w usage.Window) *draft {
 	return d
 }
 
+// noteReset keeps the newest reading's reset time. Readings disagree on it by seconds, and the order in which they come must not decide.
+func (d *draft) noteReset(reset, at time.Time) {
+	if cmp.Or(at.Compare(d.newestAt), reset.Compare(d.newestReset)) > 0 {
+		d.newestReset, d.newestAt = reset, at
+	}
+}
+
 // agree reports whether two values are equal, or one of them is not known.
 func agree(a, b, unknown string) bool { return a == b || a == unknown || b == unknown }
 
@@ -231,6 +241,9 @@ func (log *quotaLog) find() (found []*draft) {
 				r.of.accounts[t.account]++
 			}
 		}
+	}
+	for _, d := range drafts {
+		d.StartsAt, d.ResetsAt = d.newestReset.Add(-d.Length), d.newestReset
 	}
 	for _, d := range joinHomes(drafts) {
 		slices.SortStableFunc(d.logged, func(a, b *logged) int { return cmp.Or(cmp.Compare(a.Millis, b.Millis), cmp.Compare(a.Used, b.Used)) })

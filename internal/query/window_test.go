@@ -263,3 +263,40 @@ func TestRunsOutAtTheRecentPace(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowHasTheResetOfItsNewestReadingInAnyOrder(t *testing.T) {
+	s := newStory()
+	s.ask("a", 1, 5, 10)
+	s.resets = s.resets.Add(8 * time.Second)
+	s.ask("b", 1, 15, 20)
+	for range 2 {
+		if windows := s.log.windows().Windows; len(windows) != 1 || !windows[0].ResetsAt.Equal(s.resets) {
+			t.Errorf("want one window that resets at %v, got %+v", s.resets, windows)
+		}
+		slices.Reverse(s.log)
+	}
+}
+
+func TestAWindowIsFoundOnADayWithoutReadings(t *testing.T) {
+	const day, week = 24 * time.Hour, 7 * 24 * time.Hour
+	session := &usage.Session{Agent: "codex", ID: "a", Root: "a", Account: count.Unknown}
+	var log entryList
+	for i, at := range []time.Time{simStart, simStart.Add(time.Hour), simStart.Add(4 * day)} {
+		log.Add(spent(session, at, 1))
+		log.Add(read(session, at, usage.Window{Length: week, UsedPercent: float64(i + 1), ResetsAt: simStart.Add(week)}))
+	}
+	inSpan := func(span Span, emit func(*count.Entry)) error {
+		for _, e := range log {
+			if span.Has(e.Time) {
+				emit(e)
+			}
+		}
+		return nil
+	}
+	q := WindowQuery{Span: Span{simStart.Add(2 * day), simStart.Add(3 * day)}}
+	newest := simStart.Add(4 * day)
+	report, err := q.answer(inSpan, q.firstGuess(newest, []time.Duration{week}), newest)
+	if err != nil || len(report.Windows) != 1 || report.Windows[0].Requests != 3 {
+		t.Errorf("want the week with its 3 requests, got %+v, %v", report.Windows, err)
+	}
+}
