@@ -25,7 +25,7 @@ func TestACostThatALogLeavesTooLowIsMarkedEverywhere(t *testing.T) {
 		exported, _, _ := u.run("export")
 		u.now = gjson.Get(exported, "time").Time().Add(time.Hour)
 		for command, mark := range map[string]string{
-			"report": "may be too low", "explain": "may be too low", "status": "may be too low", "status --format line": "+",
+			"report": "may be too low", "report model": "+ unlogged", "explain": "may be too low", "status": "may be too low", "status --format line": "+",
 			"status --format json": "unfinished_requests", "export": `"cost_too_low":true`,
 		} {
 			if stdout, stderr, _ := u.run(strings.Fields(command)...); strings.Contains(stdout, mark) != test.tooLow {
@@ -61,5 +61,33 @@ func TestTheStatusLineNamesLogsThatAreNotRead(t *testing.T) {
 	u := &guardUser{statusUser: userOf(t, "claude").placeAll(corpus.Get(t, "more-agents", "pi-1.11.0-tools"))}
 	if line := u.statusLine(`{"session_id":"s"}`); !strings.Contains(line, "not read: pi") {
 		t.Errorf("the line is %q", line)
+	}
+}
+
+func TestAnEmptyExplanationLeadsToTheLatestUsage(t *testing.T) {
+	u := userOf(t, "")
+	if stdout, _, _ := u.run("explain"); !strings.Contains(stdout, "codex-exporter doctor") {
+		t.Errorf("with no logs: %s", stdout)
+	}
+	u.placeAll(corpus.Get(t, "more-agents", "pi-1.11.0-tools"))
+	exported, _, _ := u.run("export")
+	used := gjson.Get(exported, "time").Time()
+	u.now = used.AddDate(0, 1, 0)
+	advice := "explain --since " + used.Format(time.DateOnly)
+	if stdout, _, _ := u.run("explain", "--timezone", "UTC"); !strings.Contains(stdout, advice) {
+		t.Errorf("a month later, want %q: %s", advice, stdout)
+	}
+	if stdout, _, _ := u.run(strings.Fields(advice + " --timezone UTC")...); !strings.Contains(stdout, " cost $") {
+		t.Errorf("%s: %s", advice, stdout)
+	}
+}
+
+func TestAComparisonListsOnlyTheModelsOfItsOwnSpan(t *testing.T) {
+	u := userOf(t, "").placeAll(corpus.Get(t, "more-agents", "pi-1.11.0-tools"))
+	exported, _, _ := u.run("export")
+	u.now = gjson.Get(exported, "time").Time().Add(time.Hour)
+	stdout, _, _ := u.run("explain", "--json")
+	if gjson.Get(stdout, "totals.requests").Int() == 0 || gjson.Get(stdout, "previous.models").Raw != "[]" {
+		t.Errorf("the week before had no usage: %s", gjson.Get(stdout, "previous"))
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (a *app) findHomes(c *config.Config, known func(agent string) []string) ([]
 	found := agents.Find(c, a.env, known)
 	for _, home := range found.Missing {
 		if home.Named {
-			return nil, fmt.Errorf("cannot read the home %s: %w", home.Path, home.Err)
+			return nil, fmt.Errorf("cannot read the home %s: %w (homes are set by %s)", home.Path, cmp.Or(errors.Unwrap(home.Err), home.Err), c.Origin("homes"))
 		}
 		a.logger.Info("There is no home here yet", "path", home.Path)
 	}

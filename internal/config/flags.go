@@ -43,8 +43,9 @@ func (f *Flags) Bind(set *pflag.FlagSet, name, key, usage string) {
 	if !ok {
 		panic("config: --" + name + " is bound to the unknown key " + key)
 	}
-	flag := set.VarPF(&boundFlag{flags: f, name: "--" + name, key: key, text: setting.text()}, name, "", usage)
-	if setting.value.Kind() == reflect.Bool {
+	isBool := setting.value.Kind() == reflect.Bool
+	flag := set.VarPF(&boundFlag{flags: f, name: "--" + name, key: key, text: setting.text(), isBool: isBool}, name, "", usage)
+	if isBool {
 		flag.NoOptDefVal = "true"
 	}
 }
@@ -53,6 +54,7 @@ func (f *Flags) Bind(set *pflag.FlagSet, name, key, usage string) {
 type boundFlag struct {
 	flags           *Flags
 	name, key, text string
+	isBool          bool
 }
 
 func (b *boundFlag) Set(text string) error {
@@ -62,4 +64,11 @@ func (b *boundFlag) Set(text string) error {
 }
 
 func (b *boundFlag) String() string { return b.text }
-func (b *boundFlag) Type() string   { return "string" }
+
+// Type tells the help whether the flag takes a value.
+func (b *boundFlag) Type() string {
+	if b.isBool {
+		return "bool"
+	}
+	return "string"
+}

@@ -66,8 +66,11 @@ func (x Explanation) WriteText(w io.Writer) error {
 // subject names all that narrows the answer, so that a part's cost is not taken for the whole.
 // latestUsage leads from an empty answer to one that has something.
 func (x Explanation) latestUsage() string {
-	if x.Newest == 0 {
+	switch {
+	case x.Session != nil:
 		return "`codex-exporter report session` lists the sessions that have."
+	case x.Newest == 0:
+		return whereToLook
 	}
 	day := time.UnixMilli(x.Newest).In(x.Now.Location()).Format(time.DateOnly)
 	return "The latest request is from " + day + "; `codex-exporter explain --since " + day + "` shows that day."

@@ -69,9 +69,12 @@ func (r Report) table(columns []column) *human.Table {
 	return &table
 }
 
+// whereToLook follows an answer from a ledger that has no usage at all.
+const whereToLook = "`codex-exporter doctor` shows which folders are read."
+
 func (r Report) whyEmpty() string {
 	if r.Newest == 0 {
-		return "No usage found. `codex-exporter doctor` shows which folders are read."
+		return "No usage found. " + whereToLook
 	}
 	return "No usage matches. The latest request is from " + r.format(r.Newest, time.DateOnly) + "."
 }
@@ -193,11 +196,15 @@ func (r Report) missedCost(row *query.Row) string {
 	return r.cost(&missed)
 }
 
+// costMark says what a cost that is too low leaves out.
 func costMark(row *query.Row) string {
-	if row.Unpriced > 0 && row.Priced() {
+	switch {
+	case !row.Priced() || !row.TooLow():
+		return ""
+	case row.Unpriced > 0:
 		return "+ unpriced"
 	}
-	return ""
+	return "+ unlogged"
 }
 
 func (r Report) notes() []string {

@@ -146,7 +146,7 @@ func (r Windows) sessionRows(w *query.Window) (rows [][]string) {
 		}
 		add(human.Plural(len(others), "more session"), "", &rest)
 	}
-	if w.Shared && w.Unexplained >= 0.005 {
+	if hasUnexplained(w) {
 		rows = append(rows, []string{"unexplained", "", share(w.Unexplained)})
 	}
 	if past := &w.PastLimit; past.Requests > 0 {
@@ -158,13 +158,17 @@ func (r Windows) sessionRows(w *query.Window) (rows [][]string) {
 	return rows
 }
 
+// hasUnexplained leaves out a share that would show as 0%.
+func hasUnexplained(w *query.Window) bool { return w.Shared && w.Unexplained >= 0.005 }
+
 func (r Windows) notes() (notes []string) {
 	for _, trend := range r.Trends() {
 		notes = append(notes, r.quote(r.name(trend.Newest))+": "+trend.Conclusion()+".")
 	}
-	notes = append(notes,
-		"Shares and worth are estimates, from how the readings of the plan's windows rose with the cost.",
-		"Unexplained use came from another device, the web, or a change by the vendor.")
+	notes = append(notes, "Shares and worth are estimates, from how the readings of the plan's windows rose with the cost.")
+	if slices.ContainsFunc(r.Windows, hasUnexplained) {
+		notes = append(notes, "Unexplained use came from another device, the web, or a change by the vendor.")
+	}
 	if slices.ContainsFunc(r.Windows, func(w *query.Window) bool { return !w.Shared }) {
 		notes = append(notes, "? marks a window with too few readings to divide.")
 	}
