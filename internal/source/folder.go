@@ -124,11 +124,9 @@ func (f *Folder) list(roots []string, deep bool) Listing {
 func (w *walk) list(roots []string) Listing {
 	f := w.folder
 	w.seen = map[string]bool{}
-	w.stamper.stampOf = f.Stamp
 	for _, root := range roots {
 		w.search(filepath.Join(f.Dir, root), strings.TrimPrefix(filepath.ToSlash(root)+"/", "./"))
 	}
-	w.stamper.finish(&w.Listing)
 	slices.SortStableFunc(w.Logs, func(a, b Log) int {
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
@@ -212,9 +210,8 @@ func Prefer(a, b Log) int {
 
 type walk struct {
 	Listing
-	folder  *Folder
-	deep    bool
-	stamper stamper
+	folder *Folder
+	deep   bool
 	// skip, if set, leaves out files and folders, named as for Folder.Older.
 	skip func(path string) bool
 	// links are the linked folders that are searched last, and seen those already searched.
@@ -262,7 +259,7 @@ func (w *walk) visit(dir, target, prefix string) {
 			}
 		default:
 			if logName, ok := w.folder.Name(prefix + name); ok && !w.skips(prefix+name) {
-				w.stamper.add(Log{Name: logName, Path: path})
+				w.Add(Log{Name: logName, Path: path}, w.folder.Stamp)
 			}
 		}
 	}

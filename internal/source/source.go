@@ -118,8 +118,6 @@ type Recent struct {
 type Listing struct {
 	Logs     []Log
 	Problems []Problem
-	// Beside is the time that other goroutines spent on it. It counts when sweeps are paced by their cost.
-	Beside time.Duration
 }
 
 // Add lists a log with its stamp, or else the problem with it.

@@ -33,7 +33,6 @@ type logParser struct {
 
 	// These belong to the record being parsed.
 	scan  jsonscan.Scanner
-	times jsonscan.Times
 	line  line
 	at    time.Time
 	emit  parser.Emit
@@ -163,7 +162,7 @@ func (p *logParser) timeOf(stamp []byte) time.Time {
 	if len(stamp) == 0 {
 		return time.Time{}
 	}
-	if t, ok := p.times.Parse(stamp); ok && decode.Plausible(t) {
+	if t, ok := jsonscan.ParseTime(stamp); ok && decode.Plausible(t) {
 		return t
 	}
 	return time.Time{}

@@ -53,8 +53,6 @@ func (t *toolCounter) call() error {
 				arguments = s.Raw()
 			case id != nil && t.rec.isClosed():
 				return t.remember(id, name, namespace, nil)
-			default:
-				s.SkipTextBefore(`","call_id":`, shortTail)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/codex-exporter/codex-exporter/internal/text/decode"
+	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 	"github.com/codex-exporter/codex-exporter/parser/transcript"
 	"github.com/codex-exporter/codex-exporter/usage"
 )
@@ -92,9 +93,9 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 	source, shown := usage.SourceOther, name
 	switch string(name) {
 	case "shell", "shell_command", "exec_command", "local_shell_call":
-		origin, command := c.command(arguments)
+		command := c.argument(arguments, "cmd", "command")
 		if !bytes.HasPrefix(command, []byte("apply_patch")) {
-			return c.options.Label(origin, id, command)
+			return c.options.Label(c.options.Command(command), id, command)
 		}
 		source = usage.SourceFileChange
 	case "write_stdin", "wait":
@@ -109,20 +110,6 @@ func (c *contextReader) originOfCall(id, namespace, name, arguments []byte) usag
 		source = usage.SourceWebSearch
 	}
 	return c.options.Label(transcript.Of(source), id, shown)
-}
-
-// command returns the origin of a command's output, and the command's start. Most commands begin with their program.
-func (c *contextReader) command(arguments []byte) (usage.Origin, []byte) {
-	const usualStart = 48
-	if len(arguments) > usualStart && !c.options.Itemize {
-		start := c.argument(arguments[:usualStart], "cmd", "command")
-		wholeWords := start[:bytes.LastIndexByte(start, ' ')+1]
-		if origin := c.options.Command(wholeWords); origin.Name != usage.NameOther && origin.Name != "echo" {
-			return origin, start
-		}
-	}
-	command := c.argument(arguments, "cmd", "command")
-	return c.options.Command(command), command
 }
 
 // argument returns the start of the first argument that has one of some names, from JSON or JavaScript.
@@ -238,17 +225,25 @@ func (c *contextReader) readResult(parts []part) (id []byte, _ []part) {
 				parts = readParts(s, parts)
 				continue
 			}
-			// Most of a log is such text. Its length is known without a search for its end.
-			text := s.Rest()
-			if len(text) <= 2*longTail {
-				text = rawValue(s)
-			} else if s.SkipTextBefore(`","internal_chat`, longTail) {
-				text = text[:len(text)-len(s.Rest())]
-			}
-			return id, append(parts, part{text})
+			return id, append(parts, part{lastText(s)})
 		}
 	}
 	return id, parts
+}
+
+// lastText returns a string that ends its record, or that only a short note of Codex's follows.
+// Most of a log is such text, so the end of a long one is sought from the record's end.
+func lastText(s *jsonscan.Scanner) []byte {
+	const longestNote = 1024
+	text := s.Rest()
+	if len(text) <= 2*longestNote {
+		return rawValue(s)
+	}
+	tail := len(text) - longestNote
+	if end := bytes.LastIndex(text[tail:], []byte(`","internal_chat`)); end >= 0 {
+		return text[:tail+end+1]
+	}
+	return text
 }
 
 func (c *contextReader) addResult(p part, origins []usage.Origin) {

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"bytes"
+
 	"github.com/codex-exporter/codex-exporter/internal/text/jsonscan"
 )
 
@@ -8,13 +10,6 @@ import (
 type head struct {
 	stamp, kind, subkind []byte
 	hasPayload           bool
-	found                position
-}
-
-// position is where the fast path stopped: at the payload, or after its type. Otherwise it is zero.
-type position struct {
-	at        int
-	inPayload bool
 }
 
 func (h *head) hasSubkind() bool {
@@ -31,10 +26,6 @@ func (h *head) isRollout() bool {
 
 // read reads no more of a record than it takes to classify it.
 func (h *head) read(s *jsonscan.Scanner, record []byte) error {
-	if h.readAsWritten(record) {
-		return nil
-	}
-	*h = head{}
 	s.Reset(record)
 	for key := range s.Object {
 		switch string(key) {
@@ -68,58 +59,6 @@ func (h *head) read(s *jsonscan.Scanner, record []byte) error {
 	return s.End()
 }
 
-// readAsWritten is the fast path, for a record laid out just as Codex writes it.
-func (h *head) readAsWritten(record []byte) (ok bool) {
-	const (
-		opening = `{"timestamp":"`
-		stamped = len(opening + "2006-01-02T15:04:05.000Z")
-	)
-	if len(record) <= stamped || string(record[:len(opening)]) != opening || string(record[stamped-1:stamped+1]) != `Z"` {
-		return false
-	}
-	h.stamp, h.hasPayload = record[len(opening):stamped], true
-	rest := record[stamped+1:]
-	if digits, ok := cut(rest, `,"ordinal":`); ok {
-		for rest = digits; len(rest) > 0 && rest[0]-'0' <= 9; {
-			rest = rest[1:]
-		}
-	}
-	rest, ok = cut(rest, `,"type":"`)
-	if !ok {
-		return false
-	}
-	const typed = `","payload":{"type":"`
-	switch {
-	case hasPrefix(rest, "response_item"+typed):
-		h.kind = rest[:len("response_item")]
-	case hasPrefix(rest, "event_msg"+typed):
-		h.kind = rest[:len("event_msg")]
-	default:
-		h.kind, rest, ok = word(rest)
-		h.found = position{at: len(record) - len(rest) + len(`,"payload":`)}
-		return ok && hasPrefix(rest, `,"payload":{`) && !h.hasSubkind()
-	}
-	h.subkind, rest, ok = word(rest[len(h.kind)+len(typed):])
-	h.found = position{at: len(record) - len(rest), inPayload: true}
-	return ok
-}
+func hasPrefix(b []byte, prefix string) bool { return bytes.HasPrefix(b, []byte(prefix)) }
 
-func hasPrefix(b []byte, prefix string) bool {
-	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
-}
-
-func cut(b []byte, prefix string) ([]byte, bool) {
-	if !hasPrefix(b, prefix) {
-		return nil, false
-	}
-	return b[len(prefix):], true
-}
-
-// word returns the text before the next quote, if it has no escapes.
-func word(b []byte) (text, rest []byte, ok bool) {
-	end := jsonscan.PlainEnd(b, 0)
-	if end < 0 || b[end] != '"' {
-		return nil, nil, false
-	}
-	return b[:end], b[end+1:], true
-}
+func cut(b []byte, prefix string) ([]byte, bool) { return bytes.CutPrefix(b, []byte(prefix)) }

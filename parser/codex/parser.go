@@ -19,12 +19,6 @@ import (
 	"github.com/codex-exporter/codex-exporter/usage"
 )
 
-// shortTail and longTail bound the bytes that Codex writes after a long text: in a call or an item, and in a session_meta.
-const (
-	shortTail = 256
-	longTail  = 1024
-)
-
 // ParentTotals returns the running totals in the rollouts of another thread
 // (see RunningTotal), or none if they are gone. It is asked only about forks
 // whose turns have no ids.
@@ -112,9 +106,9 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		p.startOver(&h, record)
 	}
 	if p.contexts.handles(&h) && !p.InReview && !p.Beheaded {
-		p.rec.text, p.rec.found = record, h.found
+		p.rec.text = record
 		p.contexts.read(&h)
-		p.rec.text, p.rec.found = nil, position{}
+		p.rec.text = nil
 		p.rec.scan.Reset(nil)
 	}
 	apply := p.ruleFor(&h).apply
@@ -123,7 +117,7 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		p.JustSearched = false
 		return nil
 	}
-	written, timeErr := p.rec.timeOf(h.stamp, p.Latest)
+	written, timeErr := timeOf(h.stamp, p.Latest)
 	if p.Beheaded && p.wasRead(written) {
 		return nil
 	}
@@ -137,13 +131,12 @@ func (p *Parser) Parse(record []byte, emit parser.Emit) error {
 		return nil
 	}
 	p.rec.text = record
-	p.rec.found = h.found
 	p.out.emit = emit
 	if p.InCopy {
 		p.forks.leaveCopy()
 	}
 	err = apply(p)
-	p.rec.text, p.rec.found = nil, position{}
+	p.rec.text = nil
 	p.out.namedTurn = nil
 	p.rec.scan.Reset(nil)
 	return cmp.Or(err, timeErr)

@@ -28,14 +28,14 @@ type counts struct {
 }
 
 // read takes in a token_count. If recorded, the turn has a usage record, and the last request's size is skipped.
-func (r *reading) read(rec *record, cache *limitsCache, now time.Time, recorded bool) error {
+func (r *reading) read(rec *record, now time.Time, recorded bool) error {
 	s := &rec.scan
 	for key := range rec.payload {
 		switch string(key) {
 		case "info":
 			r.readInfo(s, recorded)
 		case "rate_limits":
-			r.limitsText = cache.read(s, now, &r.limits)
+			r.limitsText = r.limits.read(s, now)
 		case "model":
 			r.models[3] = s.Text()
 		case "metadata":
@@ -47,23 +47,12 @@ func (r *reading) read(rec *record, cache *limitsCache, now time.Time, recorded 
 
 func (r *reading) readInfo(s *jsonscan.Scanner, recorded bool) {
 	r.hasInfo = s.Peek() == '{'
-	var n [len(infoAsWritten)]int64
-	if s.CountsAsWritten(infoAsWritten[:], n[:]) {
-		r.total.set(n[:6])
-		if !recorded {
-			r.last.set(n[6:12])
-		}
-		r.window = n[12]
-		return
-	}
 	for key := range s.Fields {
 		switch string(key) {
 		case "total_token_usage":
 			r.total.read(s)
 		case "last_token_usage":
-			if recorded {
-				skipCounts(s)
-			} else {
+			if !recorded {
 				r.last.read(s)
 			}
 		case "model_context_window":
@@ -78,39 +67,8 @@ func (r *reading) readInfo(s *jsonscan.Scanner, recorded bool) {
 	}
 }
 
-// countsAsWritten is how Codex writes a usage object.
-var countsAsWritten = [...]jsonscan.CountField{
-	{Prefix: `{"input_tokens":`},
-	{Prefix: `,"cached_input_tokens":`},
-	{Prefix: `,"cache_write_input_tokens":`, Optional: true},
-	{Prefix: `,"output_tokens":`},
-	{Prefix: `,"reasoning_output_tokens":`},
-	{Prefix: `,"total_tokens":`},
-}
-
-// infoAsWritten is how Codex writes the two usage objects of a reading.
-var infoAsWritten = [...]jsonscan.CountField{
-	{Prefix: `{"total_token_usage":{"input_tokens":`},
-	countsAsWritten[1], countsAsWritten[2], countsAsWritten[3], countsAsWritten[4], countsAsWritten[5],
-	{Prefix: `},"last_token_usage":{"input_tokens":`},
-	countsAsWritten[1], countsAsWritten[2], countsAsWritten[3], countsAsWritten[4], countsAsWritten[5],
-	{Prefix: `},"model_context_window":`},
-}
-
-// set takes the numbers of countsAsWritten.
-func (c *counts) set(n []int64) {
-	c.Tokens = usage.Tokens{Input: n[0], CachedInput: n[1], CacheWrite: n[2], Output: n[3], Reasoning: n[4]}
-	c.stated = n[5]
-	c.present = true
-}
-
 func (c *counts) read(s *jsonscan.Scanner) {
 	*c = counts{present: s.Peek() == '{'}
-	var n [len(countsAsWritten)]int64
-	if s.CountsAsWritten(countsAsWritten[:], n[:]) {
-		c.set(n[:])
-		return
-	}
 	for key := range s.Fields {
 		switch string(key) {
 		case "input_tokens":
@@ -126,13 +84,6 @@ func (c *counts) read(s *jsonscan.Scanner) {
 		case "total_tokens":
 			c.stated = s.Count()
 		}
-	}
-}
-
-// skipCounts is Skip, but quicker for a usage object.
-func skipCounts(s *jsonscan.Scanner) {
-	if !s.SkipNumbers() {
-		s.Skip()
 	}
 }
 
@@ -152,7 +103,7 @@ func RunningTotal(line []byte) (usage.Tokens, bool) {
 		return usage.Tokens{}, false
 	}
 	var r reading
-	if r.read(&rec, &limitsCache{}, time.Time{}, false) != nil {
+	if r.read(&rec, time.Time{}, false) != nil {
 		return usage.Tokens{}, false
 	}
 	return r.total.Tokens, r.total.present

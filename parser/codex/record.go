@@ -12,31 +12,15 @@ import (
 
 // record is the line being read, and the scanner over it.
 type record struct {
-	scan  jsonscan.Scanner
-	text  []byte
-	found position
+	scan jsonscan.Scanner
+	text []byte
 	// afterSearch says that the record before this one was a web search's event.
 	afterSearch bool
-	// times is a cache: most records repeat the hour of the one before.
-	times jsonscan.Times
 }
 
 // payload ranges over the fields of the record's payload, and then reads the rest of the record.
 func (r *record) payload(yield func(key []byte) bool) {
 	s := &r.scan
-	if r.found.at > 0 {
-		s.Resume(r.text, r.found.at)
-		var ended bool
-		if r.found.inPayload {
-			ended = s.WalkOn(yield)
-		} else {
-			ended = s.Walk(yield)
-		}
-		if ended {
-			s.Leave()
-		}
-		return
-	}
 	s.Reset(r.text)
 	for key := range s.Fields {
 		if string(key) == "payload" && !s.Walk(yield) {
@@ -71,11 +55,11 @@ func Ordinal(line []byte) int64 {
 var errUntimed = fmt.Errorf("%w: its timestamp is not RFC 3339, so it counts at the time of the record before", parser.ErrMalformed)
 
 // timeOf returns when a record was written, else when the one before it was.
-func (r *record) timeOf(stamp []byte, previous time.Time) (time.Time, error) {
+func timeOf(stamp []byte, previous time.Time) (time.Time, error) {
 	if len(stamp) == 0 {
 		return previous, nil
 	}
-	if t, ok := r.times.Parse(stamp); ok && decode.Plausible(t) {
+	if t, ok := jsonscan.ParseTime(stamp); ok && decode.Plausible(t) {
 		return t, nil
 	}
 	return previous, errUntimed

@@ -73,14 +73,10 @@ func (c *requestCounter) usageRecord() error {
 			named = s.Text()
 		case "usage":
 			size.read(s)
-		case "turn_token_usage":
-			skipCounts(s)
 		case "thread_token_usage":
 			// Only a record without an id needs it.
 			if len(response) == 0 {
 				total.read(s)
-			} else {
-				skipCounts(s)
 			}
 		}
 	}
@@ -120,7 +116,7 @@ func (c *requestCounter) usageRecord() error {
 
 func (c *requestCounter) tokenCount() error {
 	var r reading
-	if err := r.read(c.rec, &c.limits.cache, c.Latest, c.Recorded); err != nil {
+	if err := r.read(c.rec, c.Latest, c.Recorded); err != nil {
 		return err
 	}
 	if c.InReview {

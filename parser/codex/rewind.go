@@ -29,7 +29,7 @@ func (p *Parser) isOpening(h *head, record []byte) bool {
 	if string(id) != p.Session.ID {
 		return p.CopiedFrom == "" || label.FirstUUID(p.name) != p.Session.ID && string(id) != p.CopiedFrom
 	}
-	written, _ := p.rec.timeOf(h.stamp, p.Latest)
+	written, _ := timeOf(h.stamp, p.Latest)
 	return !written.After(p.Began) || written.After(p.Latest)
 }
 

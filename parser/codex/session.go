@@ -51,11 +51,6 @@ func (r *sessionReader) sessionMeta(configuredTier func(time.Time) string) error
 			label.Set(&session.Version, s.Text())
 		case "cwd":
 			dir = s.Text()
-		case "base_instructions":
-			// With its keys in another order than Codex's, a record could have more before history_mode.
-			if dir != nil {
-				skipInstructions(s)
-			}
 		case "git":
 			remote, session.Branch = readGit(s)
 		case "source":
@@ -106,7 +101,7 @@ func (r *sessionReader) startTier(created []byte, configuredTier func(time.Time)
 		return ""
 	}
 	// Codex writes the first record only at the first prompt, which can be much later.
-	began, ok := r.rec.times.Parse(created)
+	began, ok := jsonscan.ParseTime(created)
 	if !ok {
 		began = r.Began
 	}
@@ -116,15 +111,6 @@ func (r *sessionReader) startTier(created []byte, configuredTier func(time.Time)
 		return ""
 	}
 	return label.Clean(decode.Tier(setting))
-}
-
-// skipInstructions passes over what is nearly all of a session_meta.
-func skipInstructions(s *jsonscan.Scanner) {
-	for key := range s.IfObject {
-		if string(key) == "text" && !s.SkipTextBefore(`","provenance":`, longTail) {
-			s.SkipTextBefore(`"},"history_mode":`, longTail)
-		}
-	}
 }
 
 func readGit(s *jsonscan.Scanner) (remote []byte, branch string) {
@@ -139,7 +125,7 @@ func readGit(s *jsonscan.Scanner) (remote []byte, branch string) {
 	return remote, branch
 }
 
-// readHistoryBase is the place in another file from which this one goes on.
+// historyBase is the place in another file from which this one goes on.
 type historyBase struct {
 	present bool
 	thread  string

@@ -130,11 +130,6 @@ func readItem(s *jsonscan.Scanner, it *item) (isTool bool) {
 			it.extension = s.Text()
 		case "server":
 			it.server = s.Text()
-		case "aggregated_output":
-			// A command's output is a seventh of a log's bytes, and slow to pass.
-			if it.status != nil {
-				s.SkipTextBefore(`","exit_code":`, shortTail)
-			}
 		case "duration":
 			it.duration = secsAndNanos(s)
 		}

@@ -139,8 +139,6 @@ type packer struct {
 	// later has the number of tokens at each of the prices that follow.
 	later []int64
 	room  [3]int64
-	// latest has the index of the part that each source last added to, which its next item most often does too.
-	latest [usage.Sources]int
 }
 
 func (p *packer) pack(carried, added items, size usage.Tokens) usage.Context {
@@ -176,28 +174,14 @@ func (p *packer) addAtOnePrice(origin usage.Origin, stage usage.Stage, tokens in
 	if tokens <= 0 {
 		return
 	}
-	i := &p.latest[origin.Source]
-	if !p.takes(*i, origin, stage) {
-		*i = p.start
-		// A labelled item is the only one of its origin, and a session can have thousands.
-		if isLabelled(origin.Name) {
-			*i = len(p.parts)
-		}
-		for *i < len(p.parts) && !p.takes(*i, origin, stage) {
-			*i++
+	// A labelled item is the only one of its origin, and a session can have thousands.
+	if !isLabelled(origin.Name) {
+		for i := p.start; i < len(p.parts); i++ {
+			if part := &p.parts[i]; part.Origin == origin && part.Stage == stage {
+				part.Amount += tokens
+				return
+			}
 		}
 	}
-	if *i == len(p.parts) {
-		p.parts = append(p.parts, usage.Part{Origin: origin, Stage: stage})
-	}
-	p.parts[*i].Amount += tokens
-}
-
-// takes reports whether the part at an index adds up such tokens at the present price.
-func (p *packer) takes(i int, origin usage.Origin, stage usage.Stage) bool {
-	if i < p.start || i >= len(p.parts) {
-		return false
-	}
-	part := &p.parts[i]
-	return part.Source == origin.Source && part.Stage == stage && part.Name == origin.Name
+	p.parts = append(p.parts, usage.Part{Origin: origin, Stage: stage, Amount: tokens})
 }

@@ -83,14 +83,12 @@ func (f *Follower) SweepCost() time.Duration { return f.cost }
 func (f *Follower) listAll() (jobs []job) {
 	began := time.Now()
 	files := 0
-	var beside time.Duration
 	f.active = map[*ledger.Home][]*ledger.Log{}
 	f.listed = map[*ledger.Home][]*ledger.Log{}
 	for _, home := range f.ledger.Homes.InView() {
 		listing := home.Source.List()
 		f.report(listing.Problems)
 		files += len(listing.Logs)
-		beside += listing.Beside
 		for _, found := range listing.Logs {
 			jobs = f.compare(jobs, home, found)
 		}
@@ -106,7 +104,7 @@ func (f *Follower) listAll() (jobs []job) {
 		f.active[home] = mostRecent(logs)
 	}
 	f.Stats.Files.Store(int64(files))
-	f.cost = min(time.Since(began)+beside, time.Duration(files)*dearestStat)
+	f.cost = min(time.Since(began), time.Duration(files)*dearestStat)
 	return jobs
 }
 

@@ -23,18 +23,6 @@ type Scanner struct {
 // Reset starts on a new text.
 func (s *Scanner) Reset(data []byte) { *s = Scanner{data: data} }
 
-// Resume starts at a value of the outermost object, for a caller that has passed what comes before.
-// After the value, Leave goes on to the object's end.
-func (s *Scanner) Resume(data []byte, at int) { *s = Scanner{data: data, pos: at, depth: 1} }
-
-// Leave passes over the rest of the object in which Resume started.
-func (s *Scanner) Leave() {
-	for s.next('}') {
-		s.key()
-		s.Skip()
-	}
-}
-
 // Abandon gives up the rest of the text, unchecked.
 func (s *Scanner) Abandon() { s.pos = len(s.data) }
 
@@ -79,17 +67,7 @@ func (s *Scanner) Fields(yield func(key []byte) bool) { s.Walk(yield) }
 
 // Walk is Fields that reports whether the loop ran to its end.
 func (s *Scanner) Walk(yield func(key []byte) bool) bool {
-	return s.walk(s.enter('{', '}', "expected an object"), yield)
-}
-
-// WalkOn is Walk after Resume, for a caller that has passed the object's first member too.
-func (s *Scanner) WalkOn(yield func(key []byte) bool) bool {
-	s.depth++
-	return s.walk(s.next('}'), yield)
-}
-
-func (s *Scanner) walk(more bool, yield func(key []byte) bool) bool {
-	for ; more; more = s.next('}') {
+	for more := s.enter('{', '}', "expected an object"); more; more = s.next('}') {
 		key := s.key()
 		if s.err != nil {
 			break
@@ -179,7 +157,7 @@ func (s *Scanner) next(closer byte) bool {
 func (s *Scanner) key() []byte {
 	// Most keys have no escape, and no space around them.
 	if data, start := s.data, s.pos+1; start < len(data) && data[start-1] == '"' {
-		if end := PlainEnd(data, start); end >= 0 && data[end] == '"' && data[end+1] == ':' && data[end+2] > ' ' {
+		if end := plainEnd(data, start); end >= 0 && data[end] == '"' && data[end+1] == ':' && data[end+2] > ' ' {
 			s.pos = end + 2
 			return data[start:end]
 		}

@@ -140,35 +140,15 @@ func TestTimesAsToolsWriteThem(t *testing.T) {
 	}
 }
 
-func FuzzTimesAgreesWithParseTime(f *testing.F) {
-	f.Add("2026-10-05T09:00:01.250Z", "2026-10-05T09:59:59.999Z")
-	f.Add("2026-10-05T09:10:01.250Z", "2026-10-05T09:60:00.000Z")
-	f.Add("2026-10-05T09:10:01.250Z", "2026-10-05T10:00:00.0x0Z")
-	f.Fuzz(func(t *testing.T, first, second string) {
-		var times Times
-		for _, text := range []string{first, second} {
-			want, valid := ParseTime([]byte(text))
-			if got, ok := times.Parse([]byte(text)); ok != valid || !got.Equal(want) {
-				t.Fatalf("%s: %v, want %v", text, got, want)
-			}
-		}
-	})
-}
-
-func TestCountsOfEveryLengthBeforeEveryByte(t *testing.T) {
+func TestCountsOfEveryLength(t *testing.T) {
 	const digits = "98706543210123"
-	for length := range len(digits) + 1 {
+	for length := 1; length <= len(digits); length++ {
 		want, _ := strconv.ParseInt(digits[:length], 10, 64)
-		wantLength := length
-		if length > 13 {
-			want, wantLength = 0, 0
-		}
-		for c := range 256 {
-			for _, more := range []string{"", "12345678"} {
-				text := append(append([]byte(digits[:length]), byte(c)), more...)
-				if got, gotLength := leadingCount(text); (c < '0' || c > '9') && (got != want || gotLength != wantLength) {
-					t.Fatalf("%q starts with %d, of %d digits", text, got, gotLength)
-				}
+		for _, end := range []string{",", "}", " }", ".0}"} {
+			var s Scanner
+			s.Reset([]byte(digits[:length] + end))
+			if got := s.Count(); (s.Err() == nil) != (want <= maxCount) || s.Err() == nil && got != want {
+				t.Errorf("%s%s is %d, %v", digits[:length], end, got, s.Err())
 			}
 		}
 	}

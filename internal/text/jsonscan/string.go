@@ -30,18 +30,6 @@ func (s *Scanner) Field(name string) (text []byte) {
 // StartsWith reports whether the JSON of the next value begins with a prefix. It reads nothing.
 func (s *Scanner) StartsWith(prefix string) bool { return bytes.HasPrefix(s.Rest(), []byte(prefix)) }
 
-// SkipSame passes over some text that was read before, if the same bytes come next. It may be a part of a value.
-func (s *Scanner) SkipSame(text []byte) bool {
-	same := bytes.HasPrefix(s.data[s.pos:], text)
-	if same {
-		s.pos += len(text)
-	}
-	return same
-}
-
-// Offset is the number of bytes that have been read.
-func (s *Scanner) Offset() int { return s.pos }
-
 // Rest returns the unread text from the next value on. It is for a look at the
 // start of a value that is too long to read, or that is cut off.
 func (s *Scanner) Rest() []byte {
@@ -61,8 +49,8 @@ func matches(w uint64, c byte) uint64 {
 	return ^((x&lows + lows) | x) & highs
 }
 
-// PlainEnd returns the place of the first quote or backslash from i on, or -1 near the end of the data.
-func PlainEnd(data []byte, i int) int {
+// plainEnd returns the place of the first quote or backslash from i on, or -1 near the end of the data.
+func plainEnd(data []byte, i int) int {
 	for ; i <= len(data)-16; i += 8 {
 		w := binary.LittleEndian.Uint64(data[i : i+8])
 		// Cheaper than matches, and right for the first match.
@@ -76,27 +64,11 @@ func PlainEnd(data []byte, i int) int {
 
 func (s *Scanner) text() []byte {
 	start := s.pos + 1
-	if end := PlainEnd(s.data, start); end >= 0 && s.data[end] == '"' {
+	if end := plainEnd(s.data, start); end >= 0 && s.data[end] == '"' {
 		s.pos = end + 1
 		return s.data[start:end]
 	}
 	return s.escapedText()
-}
-
-// SkipTextBefore passes over a long string without reading it, if its closing quote
-// and the next key, as in `","key":`, are within some bytes of the end of the text. That
-// key must occur only there. Otherwise it does nothing. It reports which.
-func (s *Scanner) SkipTextBefore(closing string, within int) bool {
-	// Within a string, the quote before the key would be escaped.
-	if tail := len(s.data) - within; s.Peek() == '"' && tail > s.pos {
-		for i := len(s.data) - len(closing); i >= tail; i-- {
-			if s.data[i+1] == closing[1] && string(s.data[i:i+len(closing)]) == closing {
-				s.pos = i + 1
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (s *Scanner) escapedText() []byte {
