@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +26,7 @@ type request struct {
 
 // reading is what one log gave when it was read afresh. It is a source.Sink.
 type reading struct {
+	source.NoCursor
 	source.Log
 	agent string
 	err   error
@@ -43,8 +43,6 @@ type reading struct {
 	audit *audit.Result
 }
 
-func (r *reading) Revision(int) {}
-func (r *reading) Restart(bool) {}
 func (r *reading) Commit([]byte, int64) error {
 	r.once.Flush()
 	return nil
@@ -77,7 +75,7 @@ func (e *Exam) readLogs(ctx context.Context, homes []home) (readings []*reading)
 		group errgroup.Group
 		done  atomic.Int64
 	)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	group.SetLimit(source.Readers())
 	progress := time.NewTicker(5 * time.Second)
 	defer progress.Stop()
 	for _, h := range homes {

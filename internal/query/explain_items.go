@@ -57,24 +57,24 @@ func readItems(ctx context.Context, homes []source.Home, tree []count.SessionID)
 		for _, log := range folder.List().Logs {
 			if slices.ContainsFunc(tree, func(s count.SessionID) bool { return strings.Contains(log.Name, s.ID) }) {
 				// The scan has warned of a log that cannot be read. Its items are left out.
-				_ = detailed.Read(ctx, log, nil, contexts)
+				_ = detailed.Read(ctx, log, nil, itemSink{contexts: contexts})
 			}
 		}
 	}
 	return contexts
 }
 
-// Event implements source.Sink. The other methods do nothing, since nothing is kept.
-func (contexts itemized) Event(e *usage.Event) {
-	if e.Kind == usage.KindRequest && e.Context != "" {
-		contexts[sizeOf(e)] = e.Context
-	}
+// itemSink is a source.Sink that keeps only the contexts.
+type itemSink struct {
+	source.NoCursor
+	contexts itemized
 }
 
-func (itemized) Restart(bool)               {}
-func (itemized) Revision(int)               {}
-func (itemized) Skip(int64, error)          {}
-func (itemized) Commit([]byte, int64) error { return nil }
+func (s itemSink) Event(e *usage.Event) {
+	if e.Kind == usage.KindRequest && e.Context != "" {
+		s.contexts[sizeOf(e)] = e.Context
+	}
+}
 
 // itemSums adds up what each item cost.
 type itemSums struct {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"time"
 
 	"github.com/codex-exporter/codex-exporter/parser"
@@ -179,6 +180,24 @@ type Sink interface {
 	// it every few megabytes. read is the number of bytes since the last call.
 	Commit(cursor []byte, read int64) error
 }
+
+// NoCursor is embedded by a Sink that reads a log once, and keeps no place in it. Its methods do nothing.
+type NoCursor struct{}
+
+// Restart implements Sink.
+func (NoCursor) Restart(bool) {}
+
+// Revision implements Sink.
+func (NoCursor) Revision(int) {}
+
+// Skip implements Sink.
+func (NoCursor) Skip(int64, error) {}
+
+// Commit implements Sink.
+func (NoCursor) Commit([]byte, int64) error { return nil }
+
+// Readers is how many logs are best read at once. Each reader holds a buffer, so more would cost memory.
+func Readers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // ErrTooLong is the cause of skipping a needed record of over 64 MiB.
 var ErrTooLong = errors.New("record longer than 64 MiB")

@@ -2,7 +2,6 @@ package events
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +17,7 @@ import (
 func readBilling(scan *count.Scan, items []item) {
 	var scanLock sync.Mutex
 	var readers errgroup.Group
-	readers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	readers.SetLimit(source.Readers())
 	for _, it := range items {
 		readers.Go(func() error {
 			ctx, stop := context.WithCancel(context.Background())
@@ -38,15 +37,11 @@ func readBilling(scan *count.Scan, items []item) {
 
 // lookAhead is a source.Sink that stops at a log's first quota reading. A stream can hold several sessions, and is read whole.
 type lookAhead struct {
+	source.NoCursor
 	scan     *count.Scan
 	scanLock *sync.Mutex
 	stop     context.CancelFunc
 }
-
-func (*lookAhead) Revision(int)               {}
-func (*lookAhead) Skip(int64, error)          {}
-func (*lookAhead) Restart(bool)               {}
-func (*lookAhead) Commit([]byte, int64) error { return nil }
 
 func (l *lookAhead) Event(e *usage.Event) {
 	l.scanLock.Lock()

@@ -87,15 +87,16 @@ func (s *Scan) newSink(undated func() time.Time, visit func(*usage.Event)) sourc
 		}
 		visit(&fact)
 	}
-	return &factSink{Once{Keys: NewKeySet(), Undated: undated, Insert: insert}}
+	return &factSink{once: Once{Keys: NewKeySet(), Undated: undated, Insert: insert}}
 }
 
 // factSink is a source.Sink that passes a log's events through a Once.
-type factSink struct{ once Once }
+type factSink struct {
+	source.NoCursor
+	once Once
+}
 
-func (*factSink) Revision(int)      {}
-func (*factSink) Skip(int64, error) {}
-func (s *factSink) Restart(bool)    { s.once.Keys.StartPass() }
+func (s *factSink) Restart(bool) { s.once.Keys.StartPass() }
 
 func (s *factSink) Event(e *usage.Event) {
 	// A request that is held back must be printed before the text that follows it.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,10 +15,7 @@ import (
 	"github.com/codex-exporter/codex-exporter/internal/source"
 )
 
-const (
-	maxReaders    = 8
-	progressEvery = 2 * time.Second
-)
+const progressEvery = 2 * time.Second
 
 // unread is a job's size in steps of 4 MiB, so that small logs stay in the order of their names.
 func (j *job) unread() int64 { return (j.found.Stamp.Size - j.log.Stamp.Size) >> 22 }
@@ -47,7 +43,7 @@ func (f *Follower) read(ctx context.Context, jobs []job) (moved bool, err error)
 	var readers, progress sync.WaitGroup
 	done := make(chan struct{})
 	progress.Go(func() { r.showProgress(done) })
-	for range min(len(jobs), runtime.GOMAXPROCS(0), maxReaders) {
+	for range min(len(jobs), source.Readers()) {
 		readers.Go(func() {
 			if err := r.work(ctx); err != nil {
 				stop(err)

@@ -63,7 +63,6 @@ func (x Explanation) WriteText(w io.Writer) error {
 	return d.writeTo(w)
 }
 
-// subject names all that narrows the answer, so that a part's cost is not taken for the whole.
 // latestUsage leads from an empty answer to one that has something.
 func (x Explanation) latestUsage() string {
 	switch {
@@ -76,6 +75,7 @@ func (x Explanation) latestUsage() string {
 	return "The latest request is from " + day + "; `codex-exporter explain --since " + day + "` shows that day."
 }
 
+// subject names all that narrows the answer, so that a part's cost is not taken for the whole.
 func (x Explanation) subject() string {
 	subject := "The work"
 	if s := x.Session; s != nil {
